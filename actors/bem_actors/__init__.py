@@ -1,0 +1,1 @@
+"""The service: Ray actors between Kafka topics."""

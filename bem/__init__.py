@@ -1,0 +1,1 @@
+"""Removes false detections from fixed cameras."""

@@ -1,0 +1,1 @@
+"""Pretrained detectors behind one interface. Importing this package does not import torch."""

@@ -1,0 +1,78 @@
+"""What a detector is given and what it returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Protocol
+
+from bem.arrays import Array, Picture
+from bem.errors import UnreadableFrame
+from bem.view import View
+
+FEATURE_DIMS = 32
+PADDING = 114
+"""The grey of a view's padding and of a canvas's unused area."""
+
+
+class Tile(NamedTuple):
+    """A rectangle of the view and its place on the canvas. All are multiples of a cell."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+    to_x: int
+    to_y: int
+
+
+@dataclass(frozen=True, slots=True)
+class Canvas:
+    """Parts of one view, packed unscaled into a smaller picture of `size` (width, height)."""
+
+    size: tuple[int, int]
+    tiles: tuple[Tile, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """One forward pass: over `canvas`, or over the whole view if there is none."""
+
+    image: bytes | Picture
+    view: View
+    floor: float
+    """Boxes that score no more than this are left out."""
+    canvas: Canvas | None = None
+    embed: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Sight:
+    """The result of a job, in the pixels of its canvas or view. Boxes come best first, after NMS."""
+
+    xyxy: Array
+    scores: Array
+    classes: Array
+    features: Array
+    """Rows x columns x FEATURE_DIMS: a shallow layer pooled to cells, neither centred nor normalised."""
+    embedding: Array | None = None
+    """The backbone's last map averaged over space, if the job asked for it."""
+
+
+@dataclass(frozen=True, slots=True)
+class ModelInfo:
+    """What the gate and the memory need to know of a model."""
+
+    names: tuple[str, ...]
+    family: Literal["yolo", "world", "detr"]
+    fingerprint: str
+    """The same for the same weights on any back end. Stored prototypes name it."""
+    stride: int = 32
+    takes_canvases: bool = True
+    """False for a model that must see whole frames."""
+
+
+class Detector(Protocol):
+    info: ModelInfo
+
+    def detect(self, jobs: Sequence[Job]) -> list[Sight | UnreadableFrame]:
+        """One result for each job, in order. No result depends on the other jobs of its batch."""
+        ...

@@ -1,0 +1,18 @@
+"""Which detector to run, and where."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class DetectorSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    model: str = Field(default="yolo11n.pt", description="A path, an Ultralytics name or a Hugging Face id.")
+    models: Path | None = Field(
+        default=None, description="A folder in which model names are looked up first."
+    )
+    imgsz: int = Field(default=640, ge=64, le=2048, multiple_of=32, description="The input's long side.")
+    device: str = Field(default="auto", description="`auto`, `cpu`, `cuda` or `cuda:N`.")
+    backend: Literal["auto", "torch", "openvino"] = Field(default="auto", description="What runs the model.")

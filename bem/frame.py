@@ -1,0 +1,16 @@
+"""A frame on its way in."""
+
+from dataclasses import dataclass
+
+from bem.arrays import Picture
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """`image` is a JPEG or PNG file's bytes, or a picture that is already decoded."""
+
+    camera_id: str
+    event_id: str
+    seq: int
+    ts_ms: int
+    image: bytes | Picture

@@ -1,0 +1,56 @@
+"""Settings of the method, for all cameras and for each."""
+
+from fnmatch import fnmatchcase
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from bem.detectors.settings import DetectorSettings
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Threshold = Annotated[float, Field(gt=0, lt=1)]
+Polygon = Annotated[list[tuple[Share, Share]], Field(min_length=3)]
+Method = Literal["regional", "paper", "none"]
+
+LIVING = (
+    *("person", "people", "pedestrian", "man", "woman", "child", "animal"),
+    *("bird", "cat", "dog", "horse", "sheep", "cow", "elephant", "bear", "zebra", "giraffe"),
+)
+
+
+class CameraSettings(BaseModel):
+    """Points and sizes are shares of the frame's width and height, so they outlast a change of resolution."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    classes: list[str] | None = Field(default=None, description="The classes to report. Unset: all.")
+    conf: Threshold | None = Field(
+        default=None, description="This camera's threshold. Unset: the general one."
+    )
+    class_conf: dict[str, Threshold] = Field(default_factory=dict, description="A threshold for each class.")
+    suppress: list[str] | None = Field(
+        default=None, description="The classes that may be taken for background. Unset: people and animals."
+    )
+    zones: dict[str, Polygon] = Field(default_factory=dict, description="Named polygons of [x, y] points.")
+    ignore: list[Polygon] = Field(default_factory=list, description="Polygons in which nothing is reported.")
+    min_size: Share = Field(default=0, description="The smallest box to report, as a share of the area.")
+    max_size: Share = Field(default=1, description="The largest box to report, as a share of the area.")
+
+
+class PipelineSettings(DetectorSettings):
+    conf: Threshold = Field(default=0.25, description="The confidence threshold.")
+    method: Method = Field(default="regional", description="How boxes are rescored.")
+    full_frames: bool = Field(default=False, description="Run the detector on all of every frame.")
+    max_pixels: int = Field(default=50_000_000, gt=0, description="The most pixels that a frame may have.")
+    cameras: dict[str, CameraSettings] = Field(
+        default_factory=dict, description="Settings for each camera, by id or by a pattern such as `gate-*`."
+    )
+
+    def for_camera(self, camera_id: str) -> CameraSettings:
+        """Every matching pattern in order, then the exact id; later fields replace earlier ones."""
+        keys = [key for key in self.cameras if key != camera_id and fnmatchcase(camera_id, key)]
+        merged: dict[str, object] = {}
+        for key in [*keys, camera_id]:
+            if key in self.cameras:
+                merged |= self.cameras[key].model_dump(exclude_unset=True)
+        return CameraSettings.model_validate(merged)

@@ -1,0 +1,46 @@
+"""The view: a frame scaled and padded as the detector sees it. The gate and the memory work in it."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from bem.arrays import Array
+
+CELL = 8
+"""View pixels to one cell of the feature grid."""
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """Sizes are (width, height). The scaled picture lies at `offset` within `size`."""
+
+    frame: tuple[int, int]
+    scaled: tuple[int, int]
+    offset: tuple[int, int]
+    size: tuple[int, int]
+
+    @property
+    def grid(self) -> tuple[int, int]:
+        """Rows and columns of cells."""
+        return self.size[1] // CELL, self.size[0] // CELL
+
+    @property
+    def scale(self) -> float:
+        return max(self.scaled) / max(self.frame)
+
+    def to_frame(self, xyxy: Array) -> Array:
+        """Boxes in view pixels to boxes in frame pixels, clipped to the frame."""
+        return np.minimum(np.maximum((xyxy - self.offset * 2) / self.scale, 0), self.frame * 2)  # type: ignore[no-any-return]
+
+    def from_frame(self, xyxy: Array) -> Array:
+        return xyxy * self.scale + self.offset * 2
+
+
+@lru_cache(maxsize=256)
+def fit(width: int, height: int, imgsz: int, stride: int) -> View:
+    """Scale the long side to `imgsz` and pad evenly to a multiple of `stride`, as Ultralytics does."""
+    scale = imgsz / max(width, height)
+    scaled = max(round(width * scale), 1), max(round(height * scale), 1)
+    pad_x, pad_y = -scaled[0] % stride, -scaled[1] % stride
+    return View((width, height), scaled, (pad_x // 2, pad_y // 2), (scaled[0] + pad_x, scaled[1] + pad_y))

@@ -1,0 +1,35 @@
+"""The entry point. A command's module is imported only when it is needed."""
+
+import importlib
+import pkgutil
+from typing import Any
+
+import click
+
+from bem.errors import BemError
+from bem_cli import commands
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly, as `bem tail | head` expects
+        except (BemError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="bem-stream")
+def main() -> None:
+    """Remove false detections from fixed cameras. Start with `bem demo`."""
