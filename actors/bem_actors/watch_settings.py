@@ -1,0 +1,18 @@
+"""Settings of `bem watch`: the `[watch]` table."""
+
+from pydantic import BaseModel, ConfigDict, Field, SecretStr
+
+
+class WatchSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
+
+    host: str = Field(
+        default="127.0.0.1", description="The address to bind. Beyond loopback it needs a token."
+    )
+    port: int = Field(default=8080, ge=0, le=65535, description="The page's port. 0: any free one.")
+    token: SecretStr | None = Field(
+        default=None, min_length=16, description="What a viewer must know. At least 16 characters."
+    )
+    names: list[str] = Field(
+        default_factory=list, description="Host names that the page answers to, besides `localhost`."
+    )
