@@ -9,7 +9,7 @@ FIRST_WALKER_S = 3.0
 
 
 def demo_scene(seed: int, size: tuple[int, int] = (640, 480), fps: float = 10, seconds: float = 120) -> Scene:
-    """The poster is there from the start. Walkers keep entering until `seconds`, and every third pauses."""
+    """The poster is there from the start. Walkers enter for `seconds`, then all over again, without end."""
     random = np.random.default_rng([seed, 3])
     width, height = size
     poster = Poster(random.uniform(0.2, 0.8) * width, 0.45 * height, round(0.34 * height), look=seed + 1)
@@ -30,4 +30,5 @@ def demo_scene(seed: int, size: tuple[int, int] = (640, 480), fps: float = 10, s
         ]
         figures.append(Figure(path, tall, look=(seed + 2 + len(figures)) % LOOKS, end=leaves))
         enters += random.uniform(3.5, 7)
-    return Scene(seed, size, fps, figures=figures, posters=[poster])
+    period = max([enters, *(figure.path[-1][0] for figure in figures)])
+    return Scene(seed, size, fps, figures=figures, posters=[poster], period=period)

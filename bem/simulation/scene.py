@@ -95,6 +95,8 @@ class Scene:
     noise: float = 2.0
     figures: Sequence[Figure] = ()
     posters: Sequence[Poster] = ()
+    period: float = math.inf
+    """The script starts again after this many seconds."""
 
     def picture(self, index: int) -> Picture:
         picture = self._backdrop.copy()
@@ -128,7 +130,7 @@ class Scene:
 
     def _present(self, index: int) -> Iterator[tuple[Literal["person", "poster"], int, Placed]]:
         """From back to front."""
-        seconds = index / self.fps
+        seconds = index / self.fps % self.period
         for number, poster in enumerate(self.posters):
             if placed := poster.at(seconds):
                 yield "poster", number, placed
