@@ -58,7 +58,9 @@ def decode(image: bytes | Picture, size: Size, grey: bool = False, exact: bool =
     else:
         header = read_header(image)
         if image.startswith(JPEG):
-            picture = _decode_jpeg(image, header.stored, header.stored if exact else header.turned(size), grey)
+            picture = _decode_jpeg(
+                image, header.stored, header.stored if exact else header.turned(size), grey
+            )
         else:
             picture = _decode_png(image, grey)
         picture = _upright(picture, header.orientation)
@@ -132,7 +134,9 @@ def _decode_jpeg(data: bytes, stored: Size, least: Size, grey: bool, strict: boo
 
 def _decode_png(data: bytes, grey: bool) -> Picture:
     try:
-        picture = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
+        picture = cv2.imdecode(
+            np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
+        )
     except cv2.error:
         picture = None
     if picture is None:

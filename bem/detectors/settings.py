@@ -5,6 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+Precision = Literal["auto", "full", "half"]
+
 
 class DetectorSettings(BaseModel):
     model_config = ConfigDict(extra="forbid")
@@ -16,3 +18,13 @@ class DetectorSettings(BaseModel):
     imgsz: int = Field(default=640, ge=64, le=2048, multiple_of=32, description="The input's long side.")
     device: str = Field(default="auto", description="`auto`, `cpu`, `cuda` or `cuda:N`.")
     backend: Literal["auto", "torch", "openvino"] = Field(default="auto", description="What runs the model.")
+    precision: Precision = Field(
+        default="auto",
+        description="`full` is 32-bit and decodes JPEGs at full size, as Ultralytics does. `half` is 16-bit. "
+        "`auto` is `half` where the hardware is faster at it.",
+    )
+
+    @property
+    def exact(self) -> bool:
+        """Whether results must be those of the model's own library, at whatever cost in speed."""
+        return self.precision == "full"

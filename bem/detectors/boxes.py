@@ -1,0 +1,62 @@
+"""From a YOLO's raw outputs to boxes, without torch. Only candidates that score are decoded."""
+
+import math
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from bem.arrays import Array
+
+NMS_IOU = 0.7
+MAX_BOXES = 300
+"""Both as in Ultralytics' `predict`."""
+
+
+@lru_cache(maxsize=256)
+def anchors(size: tuple[int, int], strides: tuple[int, ...]) -> Array:
+    """For each candidate: its centre twice over, then what turns its four distances into corners."""
+    levels = []
+    for stride in strides:
+        y, x = np.mgrid[: size[1] // stride, : size[0] // stride].reshape(2, -1) + 0.5
+        one = np.ones_like(x)
+        levels.append(np.stack([x, y, x, y, -one, -one, one, one], 1) * stride)
+    return np.concatenate(levels).astype(np.float32)
+
+
+def read_boxes(
+    best: Array, class_logits: Array, side_logits: Array, anchors: Array, floor: float, needs_nms: bool
+) -> tuple[Array, Array, Array]:
+    """Corners, scores and classes, best first. `best` is each candidate's highest class logit."""
+    least = math.log(floor / (1 - floor)) if floor > 0 else -math.inf
+    chosen = (best > least).nonzero()[0]
+    if not len(chosen):
+        return np.empty((0, 4), np.float32), np.empty(0, np.float32), np.empty(0, np.int64)
+    if needs_nms:
+        classes = class_logits[chosen].argmax(1)
+    else:  # such a head may give one box several classes
+        rows, classes = (class_logits[chosen] > least).nonzero()
+        chosen = chosen[rows]
+    scores = 1 / (1 + np.exp(-class_logits[chosen, classes]))
+    points = anchors[chosen]
+    xyxy = points[:, :4] + points[:, 4:] * _distances(side_logits[chosen])
+    kept = _suppress(xyxy, scores, classes) if needs_nms else np.argsort(-scores, kind="stable")
+    kept = kept[:MAX_BOXES]
+    return xyxy[kept], scores[kept], classes[kept]
+
+
+def _distances(logits: Array) -> Array:
+    """Each side is the mean of a distribution over bins, or, from YOLO26 on, a plain number."""
+    bins = logits.shape[1] // 4
+    if bins == 1:
+        return logits
+    weights = np.exp(logits.reshape(-1, bins), dtype=np.float64)
+    distances: Array = weights @ np.arange(bins) / weights.sum(1)
+    return distances.reshape(-1, 4).astype(np.float32)
+
+
+def _suppress(xyxy: Array, scores: Array, classes: Array) -> Array:
+    xywh = xyxy.astype(np.float64)
+    xywh[:, 2:] -= xywh[:, :2]
+    kept = cv2.dnn.NMSBoxesBatched(xywh, scores, classes.astype(np.int32), 0, NMS_IOU)  # type: ignore[arg-type]
+    return np.asarray(kept, np.intp)

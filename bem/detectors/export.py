@@ -1,0 +1,38 @@
+"""Converts a YOLO for OpenVINO. Run as a program, so that detector processes never hold torch."""
+
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+import torch
+
+from bem.detectors.load import load_network
+from bem.detectors.ultralytics_network import Logits, UltralyticsNetwork
+from bem.errors import BemError
+from bem.offline import go_offline
+
+
+def export(weights: Path, folder: Path) -> None:
+    """Write `model.json`, last, and before it `model.xml` if the model is one that we convert."""
+    go_offline()
+    import openvino as ov
+
+    network = load_network(weights)
+    facts = None
+    if isinstance(network, UltralyticsNetwork) and network.framing == "padded":
+        logits, stride = Logits(network), network.info.stride
+        rows, columns = (stride * torch.export.Dim(name, min=2, max=128) for name in ("rows", "columns"))
+        example = torch.zeros(1, 5 * stride, 6 * stride, 3, dtype=torch.uint8)
+        program = torch.export.export(logits, (example,), dynamic_shapes=({1: rows, 2: columns},))
+        ov.save_model(ov.convert_model(program), folder / "model.xml", compress_to_fp16=False)
+        facts = {"info": asdict(network.info), "strides": logits.strides, "needs_nms": network.needs_nms}
+    (folder / "model.part").write_text(json.dumps(facts))
+    (folder / "model.part").replace(folder / "model.json")
+
+
+if __name__ == "__main__":
+    try:
+        export(Path(sys.argv[1]), Path(sys.argv[2]))
+    except BemError as error:
+        sys.exit(str(error))

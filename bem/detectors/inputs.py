@@ -1,0 +1,63 @@
+"""From a job to the picture that a model is given, and from the model's results back to the view."""
+
+from dataclasses import replace
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from bem.arrays import Picture
+from bem.detectors.interface import PADDING, Job, Sight
+from bem.pictures import Size, decode
+from bem.view import CELL
+
+Framing = Literal["padded", "scaled", "stretched"]
+"""How a model was trained to see a frame: as the view, as the view without its padding, or as a square."""
+
+
+def input_size(job: Job, framing: Framing) -> Size:
+    if framing == "padded":
+        return job.canvas.size if job.canvas else job.view.size
+    return job.view.scaled if framing == "scaled" else (max(job.view.size),) * 2
+
+
+def pieces(job: Job, framing: Framing) -> tuple[Size, list[tuple[tuple[slice, slice], tuple[slice, slice]]]]:
+    """The size to decode at, and the rows and columns to copy: to where on the input, and from where."""
+    if framing != "padded":
+        whole = slice(None), slice(None)
+        return input_size(job, framing), [(whole, whole)]
+    (width, height), (left, top) = job.view.scaled, job.view.offset
+    copies = []
+    for x, y, w, h, to_x, to_y in job.canvas.tiles if job.canvas else [(0, 0, *job.view.size, 0, 0)]:
+        rows, columns = _overlap(y - top, h, height, to_y), _overlap(x - left, w, width, to_x)
+        copies.append(((rows[0], columns[0]), (rows[1], columns[1])))
+    return job.view.scaled, copies
+
+
+def _overlap(start: int, length: int, limit: int, to: int) -> tuple[slice, slice]:
+    first = max(start, 0)
+    count = max(min(start + length, limit) - first, 0)
+    return slice(to + first - start, to + first - start + count), slice(first, first + count)
+
+
+def paint(job: Job, framing: Framing, exact: bool, target: Picture) -> None:
+    """Decode the job's frame into `target`, which has its input's size. Raises UnreadableFrame."""
+    size, copies = pieces(job, framing)
+    picture = decode(job.image, size, exact=exact)
+    target.fill(PADDING)
+    for to, source in copies:
+        target[to] = picture[source]
+
+
+def in_view(sight: Sight, job: Job, framing: Framing) -> Sight:
+    """Move boxes and features from the input's pixels to the view's."""
+    if framing == "padded":
+        return sight
+    scale_x, scale_y = np.divide(job.view.scaled, input_size(job, framing))
+    left, top = job.view.offset
+    xyxy = sight.xyxy * (scale_x, scale_y, scale_x, scale_y) + job.view.offset * 2
+    cells = np.array(
+        [[scale_x, 0, left / CELL + (scale_x - 1) / 2], [0, scale_y, top / CELL + (scale_y - 1) / 2]]
+    )
+    features = cv2.warpAffine(sight.features, cells, job.view.grid[::-1], borderMode=cv2.BORDER_REPLICATE)
+    return replace(sight, xyxy=xyxy.astype(np.float32), features=features)

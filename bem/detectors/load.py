@@ -1,0 +1,68 @@
+"""Chooses a device and a back end, and loads the model on them."""
+
+import ctypes
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import cv2
+
+from bem.detectors.interface import Detector
+from bem.detectors.openvino_detector import OpenVinoDetector, exported
+from bem.detectors.settings import DetectorSettings
+from bem.detectors.weights import find_weights
+from bem.errors import BemError
+
+if TYPE_CHECKING:
+    from bem.detectors.network import Network
+
+
+def load_detector(settings: DetectorSettings, threads: int | None = None) -> Detector:
+    """`threads` is the number of cores to use. Unset: all that this process may."""
+    weights, device = find_weights(settings), device_of(settings)
+    threads = threads or cv2.getNumberOfCPUs()
+    if device == "cpu" and settings.backend != "torch" and (folder := exported(weights)):
+        return OpenVinoDetector(folder, settings, threads)
+    if settings.backend == "openvino":
+        raise BemError("The openvino back end runs YOLO models, on the CPU. Leave `backend` at auto.")
+    from bem.detectors.torch_detector import TorchDetector
+
+    return TorchDetector(load_network(weights), settings, device, threads)
+
+
+def device_of(settings: DetectorSettings) -> str:
+    """`cpu` or `cuda:N`. Imports torch only on a machine with NVIDIA's driver."""
+    if settings.device == "cpu" or (settings.device == "auto" and settings.backend == "openvino"):
+        return "cpu"
+    if settings.device == "auto":
+        return "cuda:0" if count_gpus() else "cpu"
+    named = re.fullmatch(r"cuda(?::(\d+))?", settings.device)
+    if not named:
+        raise BemError(f"The device {settings.device!r} is not one of auto, cpu, cuda and cuda:N.")
+    index = int(named[1] or 0)
+    if index >= count_gpus():
+        raise BemError(f"The device is {settings.device}, but this process sees {count_gpus()} CUDA GPUs.")
+    return f"cuda:{index}"
+
+
+def count_gpus() -> int:
+    for driver in ("libcuda.so.1", "nvcuda.dll"):
+        try:
+            ctypes.CDLL(driver)
+        except OSError:
+            continue
+        import torch
+
+        return torch.cuda.device_count()
+    return 0
+
+
+def load_network(weights: Path) -> "Network":
+    from bem.detectors.transformers_network import TransformersNetwork
+    from bem.detectors.ultralytics_network import UltralyticsNetwork
+
+    try:
+        return (TransformersNetwork if weights.is_dir() else UltralyticsNetwork)(weights).eval()
+    except Exception as error:  # a foreign or damaged file can fail anywhere in either library
+        cause = str(error).strip().partition("\n")[0].removeprefix("ERROR ❌️ ")
+        raise BemError(f"Cannot load the model {weights}: {cause}") from error
