@@ -12,3 +12,4 @@ class DeadLetter(Message):
     camera_id: str | None
     reason: str = Field(description="A short code, also the label of `bem_dead_letters_total`.")
     detail: str = Field(description="The cause, for a person.")
+    count: int = Field(default=1, description="For `expired`: how many offsets, from this one on, were lost.")

@@ -1,0 +1,1 @@
+"""Everything that talks to Kafka. Importing this package does not import Ray."""

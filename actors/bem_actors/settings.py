@@ -1,0 +1,154 @@
+"""The service's settings. Flags come before `BEM_*` variables, and those before the TOML file."""
+
+import os
+import socket
+import tomllib
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, ValidationError, field_validator
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
+
+from bem.errors import BemError
+from bem.settings import PipelineSettings
+from bem_actors.kafka.settings import KafkaSettings, Topics
+from bem_actors.publish_settings import PublishSettings
+from bem_actors.watch_settings import WatchSettings
+
+CONFIG_VARIABLE = "BEM_CONFIG"
+KAFKA_NAME = r"^[A-Za-z0-9._-]{1,100}$"
+
+
+class Settings(BaseSettings, PipelineSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="BEM_",
+        env_nested_delimiter="__",
+        env_ignore_empty=True,
+        extra="forbid",
+        hide_input_in_errors=True,
+    )
+
+    bootstrap: str = Field(default="127.0.0.1:9092", description="Kafka brokers: HOST:PORT, with commas.")
+    kafka: KafkaSettings = Field(default_factory=KafkaSettings, description="TLS and SASL.")
+    group: str = Field(default="bem", pattern=KAFKA_NAME, description="The consumer group.")
+    instance: str | None = Field(
+        default=None,
+        pattern=KAFKA_NAME,
+        description="This service's name within its group. Unset: the host's name and the metrics port.",
+    )
+    topic_prefix: str = Field(default="bem", pattern=KAFKA_NAME, description="What topic names begin with.")
+    partitions: int = Field(default=8, ge=1, description="Partitions of a new frames topic.")
+    replication: int | None = Field(
+        default=None, ge=1, description="Replicas of a new topic. Unset: one for each broker, up to 3."
+    )
+    frame_retention_s: int = Field(default=3600, ge=1, description="How long a new topic keeps frames.")
+
+    max_frame_bytes: int = Field(
+        default=32 * 2**20, ge=1024, le=2**30, description="The largest frame, in bytes."
+    )
+    max_cameras: int = Field(default=10_000, ge=1, description="The most active cameras in one lane.")
+    max_lag_s: float | None = Field(
+        default=None, gt=0, description="Skip frames older than this, each with a dead letter. Unset: never."
+    )
+    idle_s: float = Field(default=600, gt=0, description="A camera silent for so long leaves memory.")
+    forget_s: float = Field(default=86_400, gt=0, description="A camera silent for so long leaves /metrics.")
+
+    ray_address: str | None = Field(
+        default=None, description="The Ray cluster to join. Unset: `RAY_ADDRESS`, or else a local Ray."
+    )
+    lanes: int | None = Field(default=None, ge=1, description="Sources and sinks. Unset: by the cores.")
+    memories: int | None = Field(
+        default=None, ge=1, description="The most memory actors in a lane. Unset: by the cores."
+    )
+    detectors: int | None = Field(
+        default=None, ge=1, description="The most detector actors. Unset: as many as the cluster holds."
+    )
+    gpu_share: float = Field(default=1, gt=0, le=1, description="The share of a GPU that a detector takes.")
+    batch_size: int = Field(default=64, ge=1, le=1024, description="The most frames in a batch.")
+    batch_wait_ms: int = Field(default=60, ge=0, le=5000, description="How long a batch waits to fill.")
+    hang_s: float = Field(default=10, ge=1, description="An actor that is silent for so long is replaced.")
+    stall_s: float = Field(
+        default=300,
+        ge=1,
+        description="An actor that answers but is stuck on a batch for so long is replaced.",
+    )
+
+    metrics_host: str = Field(default="127.0.0.1", description="Where /metrics and the probes listen.")
+    metrics_port: int = Field(default=9464, ge=0, le=65535, description="Their port; 0 takes a free one.")
+
+    publish: PublishSettings = Field(default_factory=PublishSettings, description="For `bem publish`.")
+    watch: WatchSettings = Field(default_factory=WatchSettings, description="For `bem watch`.")
+
+    @field_validator("bootstrap")
+    @classmethod
+    def _hosts_and_ports(cls, value: str) -> str:
+        servers = [server.strip() for server in value.split(",")]
+        for host, _, port in (server.rpartition(":") for server in servers):
+            if not (host and port.isdecimal() and int(port) < 2**16) or "/" in host or "@" in host:
+                raise ValueError("expected HOST:PORT, such as 127.0.0.1:9092")
+        return ",".join(servers)
+
+    @property
+    def topics(self) -> Topics:
+        return Topics.under(self.topic_prefix)
+
+    def instance_name(self, metrics_port: int) -> str:
+        """Stable across restarts, and different for two services on one host."""
+        return self.instance or f"{socket.gethostname()}-{metrics_port}"
+
+
+def load_settings(config: Path | None = None, **flags: Any) -> Settings:
+    """Flags that are None were not given. Errors name the setting and never show its value."""
+    _refuse_unknown_variables()
+    given = {name: value for name, value in flags.items() if value is not None}
+    try:
+        values = _merged(_read_toml(config) if config else {}, EnvSettingsSource(Settings)())
+        return Settings(**_merged(values, given))
+    except SettingsError as error:
+        raise BemError(f"A BEM_* variable that holds a list or a table must be JSON: {error}") from None
+    except ValidationError as error:
+        problems = (_describe(problem["loc"], problem["type"], problem["msg"]) for problem in error.errors())
+        raise BemError("; ".join(problems)) from None
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise BemError(f"{path} is not UTF-8 text: save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise BemError(f"{path} is not valid TOML: {error}") from None
+    # pydantic-settings would take a name that begins with an underscore for an option of its own.
+    if unknown := [name for name in values if name not in Settings.model_fields]:
+        raise BemError("; ".join(_describe((name,), "extra_forbidden", "") for name in unknown))
+    return values
+
+
+def _merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    both = {
+        name: _merged(base[name], value)
+        for name, value in over.items()
+        if isinstance(value, dict) and isinstance(base.get(name), dict)
+    }
+    return base | over | both
+
+
+def _refuse_unknown_variables() -> None:
+    known = [CONFIG_VARIABLE, *(f"BEM_{name.upper()}" for name in Settings.model_fields)]
+    for variable in os.environ:
+        name = variable.upper()
+        if name.startswith("BEM_") and name.split("__")[0] not in known:
+            raise BemError(f"Unknown setting {variable} in the environment{_hint(name, known)}")
+
+
+def _describe(location: tuple[int | str, ...], kind: str, message: str) -> str:
+    name = ".".join(map(str, location))
+    if kind == "extra_forbidden":
+        return f"Unknown setting {name}{_hint(name.lower(), list(Settings.model_fields))}"
+    return f"Wrong setting {name}: {message.removeprefix('Value error, ')}"
+
+
+def _hint(name: str, known: list[str]) -> str:
+    close = get_close_matches(name, known, n=1, cutoff=0.75)
+    return f" (did you mean {close[0]}?)" if close else ""

@@ -1,0 +1,40 @@
+"""Fixtures that all parts share."""
+
+import os
+from contextlib import ExitStack
+
+import pytest
+
+from bem_cli.broker import Broker
+from tests.support import SHARED, RunningService, isolated_settings
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Footage and weights that lie beside the checkout and are no part of it."""
+    if not (SHARED / "scenes").is_dir():
+        reason = "needs the footage and weights in ../shared"
+        pytest.fail(reason) if os.environ.get("CI") == "true" else pytest.skip(reason)
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def weights(shared):
+    return shared / "models" / "yolo11n.pt"
+
+
+@pytest.fixture(scope="session")
+def broker():
+    with Broker() as broker:
+        yield broker
+
+
+@pytest.fixture
+def settings(broker):
+    return isolated_settings(broker)
+
+
+@pytest.fixture
+def run_service():
+    with ExitStack() as stack:
+        yield lambda settings: stack.enter_context(RunningService(settings))
