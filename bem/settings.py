@@ -1,11 +1,13 @@
 """Settings of the method, for all cameras and for each."""
 
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from bem.detectors.settings import DetectorSettings
+from bem.errors import BemError
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Threshold = Annotated[float, Field(gt=0, lt=1)]
@@ -41,6 +43,11 @@ class PipelineSettings(DetectorSettings):
     conf: Threshold = Field(default=0.25, description="The confidence threshold.")
     method: Method = Field(default="regional", description="How boxes are rescored.")
     full_frames: bool = Field(default=False, description="Run the detector on all of every frame.")
+    max_looks_per_second: float = Field(
+        default=8,
+        gt=0,
+        description="How often the detector looks at things that keep moving. Tracks place them in between.",
+    )
     max_pixels: int = Field(default=50_000_000, gt=0, description="The most pixels that a frame may have.")
     cameras: dict[str, CameraSettings] = Field(
         default_factory=dict, description="Settings for each camera, by id or by a pattern such as `gate-*`."
@@ -54,3 +61,15 @@ class PipelineSettings(DetectorSettings):
             if key in self.cameras:
                 merged |= self.cameras[key].model_dump(exclude_unset=True)
         return CameraSettings.model_validate(merged)
+
+    def check_classes(self, names: tuple[str, ...]) -> None:
+        """Refuse a class that the model lacks: a misspelt one would hide everything of its kind."""
+        known = [name.casefold() for name in names]
+        for key, camera in self.cameras.items():
+            for field in ("classes", "class_conf", "suppress"):
+                for name in getattr(camera, field) or ():
+                    if name.casefold() not in known:
+                        hint = ", ".join(get_close_matches(name.casefold(), known) or known)
+                        raise BemError(
+                            f"cameras.{key}.{field}: the model has no class {name!r}. It has: {hint}"
+                        )

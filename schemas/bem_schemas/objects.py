@@ -17,11 +17,17 @@ class CameraMessage(Message):
     ts_ms: int
 
 
-class ObjectEvent(CameraMessage):
+class Sighting(CameraMessage):
+    """Something that a frame showed."""
+
+    frame_id: str = Field(description="The `event_id` of the frame that showed it.")
+    seq: int
+
+
+class ObjectEvent(Sighting):
     """An object arrived, entered a zone, came to rest or left."""
 
     type: Literal["arrived", "entered", "settled", "left"]
-    seq: int
     track_id: int
     label: str
     score: float
@@ -29,11 +35,10 @@ class ObjectEvent(CameraMessage):
     zones: list[str] = Field(description="The zones that it stands in; for `entered`, the new ones.")
 
 
-class SceneEvent(CameraMessage):
+class SceneEvent(Sighting):
     """The camera's lighting switched, it was knocked, or it shows a new view."""
 
     type: Literal["scene_changed"] = "scene_changed"
-    seq: int
     change: SceneChange
     shift: tuple[float, float] | None = Field(default=None, description="For `moved`: x, y in pixels.")
 

@@ -1,0 +1,71 @@
+"""Scored boxes as arrays, and their geometry."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from bem.arrays import Array
+
+Xyxy = tuple[float, float, float, float]
+
+
+@dataclass(frozen=True, slots=True)
+class Boxes:
+    xyxy: Array
+    scores: Array
+    classes: Array
+
+    @staticmethod
+    def none() -> "Boxes":
+        return Boxes(np.zeros((0, 4), np.float32), np.zeros(0, np.float32), np.zeros(0, np.intp))
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, rows: Array) -> "Boxes":
+        return Boxes(self.xyxy[rows], self.scores[rows], self.classes[rows])
+
+    def merged(self, other: "Boxes") -> "Boxes":
+        """Both sets, best first."""
+        both = Boxes(
+            np.concatenate([self.xyxy, other.xyxy]),
+            np.concatenate([self.scores, other.scores]),
+            np.concatenate([self.classes, other.classes]),
+        )
+        return both[np.argsort(-both.scores, kind="stable")]
+
+
+def area(xyxy: Array) -> Array:
+    result: Array = (xyxy[:, 2] - xyxy[:, 0]) * (xyxy[:, 3] - xyxy[:, 1])
+    return result
+
+
+def overlaps(boxes: Array, others: Array) -> tuple[Array, Array]:
+    """For each pair: intersection over union, and over the area of the one from `boxes`."""
+    sides = np.minimum(boxes[:, None, 2:], others[:, 2:]) - np.maximum(boxes[:, None, :2], others[:, :2])
+    np.maximum(sides, 0, out=sides)
+    shared = sides[..., 0] * sides[..., 1]
+    own = area(boxes)[:, None] + 1e-6
+    return shared / (own + area(others) - shared), shared / own
+
+
+def window(box: Xyxy, unit: int, margin: float = 0.0) -> tuple[slice, slice]:
+    """The rows and columns under a box, in a map with `unit` view pixels to an element. Never empty.
+
+    `margin` adds that many view pixels on every side.
+    """
+    left, top = max(round((box[0] - margin) / unit), 0), max(round((box[1] - margin) / unit), 0)
+    right, bottom = max(round((box[2] + margin) / unit), 1), max(round((box[3] + margin) / unit), 1)
+    return slice(min(top, bottom - 1), bottom), slice(min(left, right - 1), right)
+
+
+def share_under(mask: Array, xyxy: Array, unit: int) -> Array:
+    """The share of each box in which a boolean map is set."""
+    rows, columns = mask.shape
+    sums = cv2.integral(mask.view(np.uint8))
+    left, top = np.clip(xyxy[:, :2] // unit, 0, (columns - 1, rows - 1)).astype(np.intp).T
+    right, bottom = np.clip(-(-xyxy[:, 2:] // unit), 1, (columns, rows)).astype(np.intp).T
+    count = sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]
+    result: Array = count / np.maximum((right - left) * (bottom - top), 1)
+    return result

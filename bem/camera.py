@@ -1,0 +1,156 @@
+"""One camera's memory stage: looks and sights in, messages out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bem.boxes import Xyxy
+from bem.detectors.interface import ModelInfo, Sight
+from bem.errors import BemError
+from bem.findings import Finding, Judgement
+from bem.gate import Look
+from bem.gate.mosaic import Mosaic
+from bem.memory.method import Method, NeedsConfirmation
+from bem.memory.paper import Detect, Paper
+from bem.rules import Rules
+from bem.settings import PipelineSettings
+from bem.state import UnusableState
+from bem.view import View
+from bem_schemas import Command, CommandAck, Detection, FrameEvent, ObjectEvent, SceneEvent, Suppressed
+
+STATE_PARTS = ("tracks", "prototypes", "embedding")
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    event: FrameEvent
+    objects: list[ObjectEvent | SceneEvent]
+
+
+class Camera:
+    def __init__(self, camera_id: str, settings: PipelineSettings, info: ModelInfo, detect: Detect) -> None:
+        self._id = camera_id
+        self._names = info.names
+        self._rules = Rules(settings, camera_id, info.names)
+        self._mosaic = Mosaic()
+        self._screened: list[Finding] = []
+        self._method: Method
+        if settings.method == "paper":
+            self._method = Paper(self._rules, info, detect)
+        else:
+            self._method = Method(self._rules)
+
+    def update(self, look: Look, sight: Sight | None) -> Outcome:
+        """Apply the camera's next frame. Raises BrokenChain, and is then as it was."""
+        boxes = self._mosaic.update(look, sight)
+        if sight is not None:
+            self._boxes, self._screened = self._rules.screen(boxes, look.view)
+        self._method.clock.tick(look.ts_ms)
+        judgement = self._method.judge(look, sight, self._boxes)
+        return Outcome(self._frame_event(look, judgement), self._object_events(look, judgement))
+
+    def obey(self, command: Command) -> CommandAck:
+        ack = CommandAck(
+            event_id=f"command/{command.command_id}",
+            camera_id=self._id,
+            ts_ms=self._method.clock.ts_ms or 0,
+            command_id=command.command_id,
+            status="done",
+        )
+        try:
+            if command.action == "reset":
+                self._method.reset()
+            elif command.box:
+                self._method.learn(command.box, command.confirmed)
+        except BemError as error:
+            ack.status = "needs_confirmation" if isinstance(error, NeedsConfirmation) else "refused"
+            ack.detail = str(error)
+        return ack
+
+    def snapshot(self, everything: bool = False) -> dict[str, bytes]:
+        """The parts of the state that are due. With `everything`, all that has changed since it was saved."""
+        return self._method.snapshot(everything)
+
+    def restore(self, parts: dict[str, bytes]) -> list[tuple[str, str, str]]:
+        """Take up stored state. Returns the part, a reason code and a sentence for each part set aside."""
+        problems = []
+        for part, stored in parts.items():
+            try:
+                self._method.restore(part, stored)
+            except UnusableState as error:
+                problems.append((part, error.reason, str(error)))
+        return problems
+
+    def _frame_event(self, look: Look, judgement: Judgement) -> FrameEvent:
+        findings = judgement.findings + self._screened
+        kept, suppressed = [], []
+        for finding, box in zip(findings, _in_frame([f.box for f in findings], look.view), strict=True):
+            label = self._names[finding.label]
+            score, raw_score = round(finding.score, 4), round(finding.raw_score, 4)
+            if finding.reason:
+                suppressed.append(
+                    Suppressed(label=label, score=score, raw_score=raw_score, box=box, reason=finding.reason)
+                )
+                continue
+            kept.append(
+                Detection(
+                    label=label,
+                    score=score,
+                    raw_score=raw_score,
+                    box=box,
+                    track_id=finding.track_id,
+                    stationary=finding.stationary,
+                    carried=finding.carried,
+                    zones=self._rules.zones_of(finding.box, look.view),
+                )
+            )
+        return FrameEvent(
+            event_id=look.event_id,
+            camera_id=self._id,
+            seq=look.seq,
+            ts_ms=look.ts_ms,
+            width=look.view.frame[0],
+            height=look.view.frame[1],
+            state=judgement.state,
+            similarity=None if judgement.similarity is None else round(judgement.similarity, 4),
+            looked_at=round(look.share, 3),
+            detections=kept,
+            suppressed=suppressed,
+        )
+
+    def _object_events(self, look: Look, judgement: Judgement) -> list[ObjectEvent | SceneEvent]:
+        events: list[ObjectEvent | SceneEvent] = []
+        if upheaval := judgement.upheaval:
+            shift, scale = upheaval.shift, look.view.scale
+            events.append(
+                SceneEvent(
+                    event_id=f"{look.event_id}/scene",
+                    camera_id=self._id,
+                    ts_ms=look.ts_ms,
+                    seq=look.seq,
+                    frame_id=look.event_id,
+                    change=upheaval.change,
+                    shift=shift and (round(shift[0] / scale, 1), round(shift[1] / scale, 1)),
+                )
+            )
+        for happening in judgement.happenings:
+            events.append(
+                ObjectEvent(
+                    event_id=f"{look.event_id}/{happening.track_id}/{happening.milestone}",
+                    camera_id=self._id,
+                    ts_ms=look.ts_ms,
+                    seq=look.seq,
+                    frame_id=look.event_id,
+                    type=happening.milestone,
+                    track_id=happening.track_id,
+                    label=self._names[happening.label],
+                    score=round(happening.score, 4),
+                    box=_in_frame([happening.box], look.view)[0],
+                    zones=happening.zones,
+                )
+            )
+        return events
+
+
+def _in_frame(boxes: list[Xyxy], view: View) -> list[Xyxy]:
+    return [tuple(box) for box in view.to_frame(np.array(boxes)).round(1).tolist()] if boxes else []

@@ -1,0 +1,75 @@
+"""Finds the cells in which a camera's picture has changed."""
+
+import cv2
+import numpy as np
+
+from bem.arrays import Array, Picture
+from bem.detectors.interface import Tile
+from bem.gate.look import THUMB
+from bem.pictures import decode
+from bem.view import View
+
+CONTRAST_SHARE = 0.25
+"""A change counts from this share of the picture's contrast, so that a dim scene is watched more closely."""
+LEAST_STEP, MOST_STEP = 4, 12
+NOISE_MARGIN = 8
+"""Times the median difference between frames: over five deviations of Gaussian noise."""
+RESTING_S = 20.0
+"""How long something must lie still before the gate stops treating it as one object."""
+
+
+def thumbnail(image: bytes | Picture, view: View) -> Picture:
+    width, height = (max(round(side / THUMB), 1) for side in view.scaled)
+    spare_x, spare_y = view.size[0] // THUMB - width, view.size[1] // THUMB - height
+    grey = decode(image, (width, height), grey=True)
+    left, top = spare_x // 2, spare_y // 2
+    return cv2.copyMakeBorder(grey, top, spare_y - top, left, spare_x - left, cv2.BORDER_REPLICATE)
+
+
+def differing_cells(picture: Picture, other: Picture, step: float) -> Array:
+    """The cells in which any pixel of two thumbnails differs by more than `step`."""
+    _, over = cv2.threshold(cv2.absdiff(picture, other), step, 255, cv2.THRESH_BINARY)
+    cells: Array = cv2.resize(over, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) > 0
+    return cells
+
+
+def visible_step(picture: Picture, previous: Picture) -> float:
+    """The smallest difference in grey that is neither noise nor too faint to matter."""
+    contrast = float(cv2.meanStdDev(picture)[1][0, 0])
+    differences = cv2.absdiff(picture, previous)[::4, ::4].ravel()
+    noise = float(np.partition(differences, len(differences) // 2)[len(differences) // 2])
+    # The cap keeps a jump in brightness, which also raises the median, from hiding itself.
+    return max(min(max(CONTRAST_SHARE * contrast, LEAST_STEP), MOST_STEP), min(NOISE_MARGIN * noise, 20))
+
+
+class Change:
+    """Compares each pixel with when it was last looked at, so slow drift adds up until it is seen."""
+
+    def __init__(self, picture: Picture) -> None:
+        self._looked_at = picture.copy()
+        self._previous = picture
+        self._empty = picture.copy()
+        self._still_s = np.zeros(picture.shape, np.float32)
+        self._step = float(MOST_STEP)
+
+    def measure(self, picture: Picture) -> Array:
+        self._step = visible_step(picture, self._previous)
+        self._previous = picture
+        return differing_cells(picture, self._looked_at, self._step)
+
+    def foreground(self, picture: Picture) -> Array:
+        """The cells that differ from the empty scene: the rest of a figure of which only an arm moved."""
+        return differing_cells(picture, self._empty, 2 * self._step)
+
+    def accept(self, picture: Picture, tiles: tuple[Tile, ...] | None, elapsed_s: float) -> None:
+        """Note that the detector looks at `tiles`, or at everything."""
+        still = cv2.absdiff(picture, self._looked_at) <= self._step
+        self._still_s += elapsed_s
+        self._still_s *= still
+        # Whatever has rested longest is the empty scene, which clears the ghosts of the first frame.
+        np.copyto(self._empty, picture, where=self._still_s > RESTING_S)
+        if tiles is None:
+            self._looked_at = picture.copy()
+        for x, y, width, height, _, _ in tiles or ():
+            part = np.s_[y // THUMB : (y + height) // THUMB, x // THUMB : (x + width) // THUMB]
+            self._looked_at[part] = picture[part]

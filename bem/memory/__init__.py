@@ -1,0 +1,1 @@
+"""The methods that rescore a camera's boxes against what it has seen."""
