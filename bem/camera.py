@@ -112,7 +112,7 @@ class Camera:
             width=look.view.frame[0],
             height=look.view.frame[1],
             state=judgement.state,
-            similarity=None if judgement.similarity is None else round(judgement.similarity, 4),
+            similarity=None if judgement.similarity is None else round(judgement.similarity, 6),
             looked_at=round(look.share, 3),
             detections=kept,
             suppressed=suppressed,

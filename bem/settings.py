@@ -53,6 +53,11 @@ class PipelineSettings(DetectorSettings):
         default_factory=dict, description="Settings for each camera, by id or by a pattern such as `gate-*`."
     )
 
+    @property
+    def exact(self) -> bool:
+        """The detector alone on whole frames is the reference, so by default it takes no short cuts."""
+        return super().exact or (self.precision == "auto" and self.method == "none" and self.full_frames)
+
     def for_camera(self, camera_id: str) -> CameraSettings:
         """Every matching pattern in order, then the exact id; later fields replace earlier ones."""
         keys = [key for key in self.cameras if key != camera_id and fnmatchcase(camera_id, key)]
