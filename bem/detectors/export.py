@@ -8,9 +8,24 @@ from pathlib import Path
 import torch
 
 from bem.detectors.load import load_network
-from bem.detectors.ultralytics_network import Logits, UltralyticsNetwork
+from bem.detectors.ultralytics_network import YoloNetwork
 from bem.errors import BemError
 from bem.offline import go_offline
+
+
+class Logits(torch.nn.Module):
+    """The graph to export. It takes over `network`, which is of no other use afterwards."""
+
+    def __init__(self, network: YoloNetwork) -> None:
+        super().__init__()
+        self.network = network
+        stem = network.model.model[0].conv
+        stem.weight.data = stem.weight.data.flip(1) / 255  # so that it takes BGR bytes as they are
+
+    def forward(self, pictures: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        # The clamp changes no value. It keeps OpenVINO from transposing the picture there and back.
+        classes, sides = self.network.logits(pictures.float().clamp(0, 255).permute(0, 3, 1, 2))
+        return classes.amax(2), classes, sides, *self.network.features()
 
 
 def export(weights: Path, folder: Path) -> None:
@@ -20,13 +35,13 @@ def export(weights: Path, folder: Path) -> None:
 
     network = load_network(weights)
     facts = None
-    if isinstance(network, UltralyticsNetwork) and network.framing == "padded":
+    if isinstance(network, YoloNetwork):
         logits, stride = Logits(network), network.info.stride
         rows, columns = (stride * torch.export.Dim(name, min=2, max=128) for name in ("rows", "columns"))
         example = torch.zeros(1, 5 * stride, 6 * stride, 3, dtype=torch.uint8)
         program = torch.export.export(logits, (example,), dynamic_shapes=({1: rows, 2: columns},))
         ov.save_model(ov.convert_model(program), folder / "model.xml", compress_to_fp16=False)
-        facts = {"info": asdict(network.info), "strides": logits.strides, "needs_nms": network.needs_nms}
+        facts = {"info": asdict(network.info), "strides": network.strides, "needs_nms": network.needs_nms}
     (folder / "model.part").write_text(json.dumps(facts))
     (folder / "model.part").replace(folder / "model.json")
 

@@ -25,9 +25,13 @@ def load_detector(settings: DetectorSettings, threads: int | None = None) -> Det
         return OpenVinoDetector(folder, settings, threads)
     if settings.backend == "openvino":
         raise BemError("The openvino back end runs YOLO models, on the CPU. Leave `backend` at auto.")
+    import torch
+
     from bem.detectors.torch_detector import TorchDetector
 
-    return TorchDetector(load_network(weights), settings, device, threads)
+    network = load_network(weights)
+    torch.set_num_threads(threads)
+    return TorchDetector(network, settings, device, as_gpu=device != "cpu")
 
 
 def device_of(settings: DetectorSettings) -> str:
@@ -59,10 +63,10 @@ def count_gpus() -> int:
 
 def load_network(weights: Path) -> "Network":
     from bem.detectors.transformers_network import TransformersNetwork
-    from bem.detectors.ultralytics_network import UltralyticsNetwork
+    from bem.detectors.ultralytics_network import load_ultralytics
 
     try:
-        return (TransformersNetwork if weights.is_dir() else UltralyticsNetwork)(weights).eval()
+        return TransformersNetwork(weights) if weights.is_dir() else load_ultralytics(weights)
     except Exception as error:  # a foreign or damaged file can fail anywhere in either library
         cause = str(error).strip().partition("\n")[0].removeprefix("ERROR ❌️ ")
         raise BemError(f"Cannot load the model {weights}: {cause}") from error

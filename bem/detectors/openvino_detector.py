@@ -22,7 +22,7 @@ from bem.errors import BemError, UnreadableFrame
 from bem.offline import cache_folder, go_offline
 from bem.pictures import Size
 
-EXPORT_FORMAT = 1
+EXPORT_FORMAT = 2
 """Raise it when the exported graph changes, so that cached exports are made again."""
 MAX_SHAPES = 64
 

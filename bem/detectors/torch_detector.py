@@ -2,50 +2,120 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 
+import numpy as np
 import torch
 from torch import Tensor
 from torchvision.ops import batched_nms
 
 from bem.detectors.boxes import MAX_BOXES, NMS_IOU
+from bem.detectors.gpu import Graphs, paint_on_device
 from bem.detectors.inputs import in_view, input_size, paint
 from bem.detectors.interface import Job, Sight
 from bem.detectors.network import Network, Outputs
 from bem.detectors.settings import DetectorSettings
-from bem.errors import UnreadableFrame
+from bem.errors import BemError, UnreadableFrame
+from bem.pictures import Size
+
+log = logging.getLogger(__name__)
+
+GPU_BATCH = 32
+Results = dict[int, Sight | UnreadableFrame]
 
 
 class TorchDetector:
-    def __init__(self, network: Network, settings: DetectorSettings, device: str, threads: int) -> None:
-        torch.set_num_threads(threads)
-        self.info, self._network, self._exact = network.info, network, settings.exact
+    def __init__(self, network: Network, settings: DetectorSettings, device: str, as_gpu: bool) -> None:
+        """`as_gpu` turns on batches, graphs and decoding on the device."""
+        self.info, self._exact, self._as_gpu = network.info, settings.exact, as_gpu
+        self._device = torch.device(device)
+        self._network = network.to(self._device)
+        if self._device.type == "cuda" and not settings.exact:
+            network.halve(torch.float16)
+        elif network.takes_bf16 and not settings.exact and torch.cpu.get_capabilities().get("avx512_bf16"):
+            network.halve(torch.bfloat16)
+        self.precision = {torch.float16: "f16", torch.bfloat16: "bf16", torch.float32: "f32"}[network.dtype]
+        self.batch_size = GPU_BATCH if as_gpu else 1
+        self._forward: Callable[[Tensor], Outputs] | None = None
 
     @torch.inference_mode()
     def detect(self, jobs: Sequence[Job]) -> list[Sight | UnreadableFrame]:
-        results = []
-        for job in jobs:
-            w, h = input_size(job, self._network.framing)
-            x = torch.empty(1, h, w, 3, dtype=torch.uint8)
+        results: Results = {}
+        with torch.cuda.device(self._device) if self._device.type == "cuda" else nullcontext():
+            while not self._run(jobs, results):
+                self._forward = None  # gives up the graphs' memory
+                torch.cuda.empty_cache()
+        return [results[index] for index in range(len(jobs))]
+
+    def _run(self, jobs: Sequence[Job], results: Results) -> bool:
+        """Fill in the missing results. If memory runs out first, make batches smaller and return False."""
+        if self._forward is None:
+            self._forward = (
+                Graphs(self._network) if self._as_gpu and self._network.capturable else self._network
+            )
+        batches = list(self._batches(jobs, results))
+        painted = (self._paint([jobs[index] for index in batch], size) for size, batch in batches)
+        try:
+            ahead = next(painted, None)
+            for _, batch in batches:
+                assert ahead is not None
+                pictures, refused = ahead
+                outputs = self._forward(pictures)
+                ahead = next(painted, None)  # decoded while the GPU works on this batch
+                sights = self._read(outputs, [jobs[index] for index in batch])
+                results |= {index: refused.get(row, sights[row]) for row, index in enumerate(batch)}
+        except torch.OutOfMemoryError as error:
+            largest = max(len(batch) for _, batch in batches)
+            if largest == 1 and self.batch_size == 1:
+                raise BemError(f"{self._device} has too little free memory for one frame.") from error
+            self.batch_size = 1 << max((largest - 1).bit_length() - 1, 0)
+            log.warning("%s ran out of memory: batches now hold %d frames", self._device, self.batch_size)
+            return False
+        return True
+
+    def _batches(self, jobs: Sequence[Job], done: Results) -> Iterator[tuple[Size, list[int]]]:
+        alike = defaultdict(list)
+        for index, job in enumerate(jobs):
+            if index not in done:
+                alike[input_size(job, self._network.framing)].append(index)
+        for size, indices in alike.items():
+            for start in range(0, len(indices), self.batch_size):
+                yield size, indices[start : start + self.batch_size]
+
+    def _paint(self, jobs: list[Job], size: Size) -> tuple[Tensor, dict[int, UnreadableFrame]]:
+        framing, shape = self._network.framing, (size[1], size[0], 3)
+        pictures = torch.zeros((len(jobs), *shape), dtype=torch.uint8, device=self._device)
+        done = paint_on_device(jobs, framing, pictures) if self._as_gpu and not self._exact else set()
+        refused = {}
+        for row in set(range(len(jobs))) - done:
+            picture = np.empty(shape, np.uint8)
             try:
-                paint(job, self._network.framing, self._exact, x[0].numpy())
+                paint(jobs[row], framing, self._exact, picture)
+                pictures[row].copy_(torch.from_numpy(picture), non_blocking=True)
             except UnreadableFrame as error:
-                results.append(error)
-                continue
-            xyxy, scores, classes, features, embedding = (part[0] for part in self._network(x))
-            kept = (scores > job.floor).nonzero()[:, 0]
-            order = (
-                batched_nms(xyxy[kept], scores[kept], classes[kept], NMS_IOU)
-                if self._network.needs_nms
-                else scores[kept].argsort(descending=True)
-            )
-            kept = kept[order[:MAX_BOXES]]
-            sight = Sight(
-                xyxy[kept].numpy(),
-                scores[kept].numpy(),
-                classes[kept].numpy(),
-                features.contiguous().numpy(),
-                embedding.numpy() if job.embed else None,
-            )
-            results.append(in_view(sight, job, self._network.framing))
-        return results
+                refused[row] = error
+        return pictures, refused
+
+    def _read(self, outputs: Outputs, jobs: list[Job]) -> list[Sight]:
+        """One NMS for the whole batch, and one copy back from the device."""
+        floors = outputs.scores.new_tensor([job.floor for job in jobs])
+        chosen = (outputs.scores > floors[:, None]).nonzero(as_tuple=True)
+        xyxy, scores, classes, rows = *(part[chosen] for part in outputs[:3]), chosen[0]
+        if self._network.needs_nms:  # in 64 bits, as it keeps groups apart by adding large offsets
+            kept = batched_nms(xyxy.double(), scores.double(), rows * len(self.info.names) + classes, NMS_IOU)
+        else:
+            kept = scores.argsort(descending=True, stable=True)
+        parts = torch.column_stack([xyxy, scores, classes, rows])[kept], outputs.features, outputs.embedding
+        flat = torch.cat([part.flatten() for part in parts]).cpu().numpy()
+        ends = np.cumsum([part.numel() for part in parts[:-1]])
+        table, features, embedding = (
+            a.reshape(b.shape) for a, b in zip(np.split(flat, ends), parts, strict=True)
+        )
+        sights = []
+        for row, job in enumerate(jobs):
+            own = table[table[:, 6] == row][:MAX_BOXES]
+            boxes = own[:, :4].copy(), own[:, 4].copy(), own[:, 5].astype(np.int64)
+            sight = Sight(*boxes, features[row].copy(), embedding[row].copy() if job.embed else None)
+            sights.append(in_view(sight, job, self._network.framing))
+        return sights
