@@ -40,6 +40,23 @@ def redact(location: str) -> str:
     return f"{scheme}://" + re.sub(r"(?i)(pass(?:word|wd)?|pwd|token)=.*", r"\1=***", rest)
 
 
+def is_live(location: str) -> bool:
+    """Whether it is a network camera or a webcam."""
+    is_device = re.fullmatch(r"/dev/video\d+|video=.+", location) is not None
+    return "://" in location or is_device or (location.isdecimal() and not Path(location).exists())
+
+
+def name_of(location: str) -> str:
+    """A camera id for a source that was given none. It holds no password."""
+    path = Path(location)
+    if "://" in location:
+        return redact(location).partition("://")[2].strip("/")
+    if is_live(location):
+        return f"webcam-{path.name.removeprefix('video').removeprefix('=')}"
+    name = path.resolve().name if path.is_dir() else path.stem
+    return (name.lower() in NAMELESS and path.resolve().parent.name) or name
+
+
 def list_images(folder: Path) -> list[Path]:
     """In natural order, without the hidden files that file managers leave."""
     files = (f for f in folder.iterdir() if f.suffix.lower() in IMAGE_SUFFIXES and not f.name.startswith("."))
@@ -68,25 +85,23 @@ class Source:
         options: Mapping[str, str] | None = None,
     ) -> None:
         location, path = str(location), Path(location)
+        if fps is not None and not fps > 0:
+            raise SourceError(f"the frame rate must be above 0, not {fps}")
         self.label = redact(location)
-        is_url = "://" in location
-        is_webcam = bool(re.fullmatch(r"/dev/video\d+|video=.+", location)) or (
-            location.isdecimal() and not path.exists()
-        )
-        self.live = is_url or is_webcam
+        self.name = name_of(location)
+        self.live = is_live(location)
         self.fps = fps or DEFAULT_FPS
         self.count: int | None = None
         self.files: list[Path] = []
         """The images, if the source is not a video."""
+        self._path = None if self.live else path
         self._fixed_rate = fps is not None
         self._container: InputContainer | None = None
 
-        if is_url:
-            self.name = self.label.partition("://")[2].strip("/")
+        if "://" in location:
             defaults = {"rtsp_transport": "tcp"} if location.lower().startswith("rtsp") else {}
             self._open(location, None, defaults | dict(options or {}), timeout)
-        elif is_webcam:
-            self.name = f"webcam-{path.name.removeprefix('video').removeprefix('=')}"
+        elif self.live:
             driver = WEBCAM_FORMATS.get(sys.platform, "video4linux2")
             device = (
                 f"/dev/video{location}" if driver == "video4linux2" and location.isdecimal() else location
@@ -98,8 +113,6 @@ class Source:
     def _open_path(self, path: Path, options: dict[str, str]) -> None:
         if not path.exists():
             raise SourceError(f"{self.label}: no such file or folder")
-        name = path.resolve().name if path.is_dir() else path.stem
-        self.name = (name.lower() in NAMELESS and path.resolve().parent.name) or name
         if path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES:
             self.files = list_images(path) if path.is_dir() else [path]
             self.count = len(self.files)
@@ -127,6 +140,15 @@ class Source:
             self.fps = float(stream.average_rate or stream.guessed_rate or DEFAULT_FPS)
         if not self.live:
             self.count = stream.frames or round((container.duration or 0) / av.time_base * self.fps) or None
+
+    @property
+    def inputs(self) -> list[Path]:
+        """Every file that is read."""
+        return self.files or ([self._path] if self._path else [])
+
+    def place(self, index: int) -> str:
+        """Where a frame is, for a message."""
+        return str(self.files[index]) if self.files else f"frame {index} of {self.label}"
 
     def frames(
         self, camera_id: str | None = None, max_fps: float | None = None, max_side: int | None = None

@@ -1,0 +1,118 @@
+"""The Python API: the service's pipeline in the caller's own process."""
+
+import warnings
+from collections import Counter, deque
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bem.arrays import Picture
+from bem.camera import Outcome
+from bem.detectors.load import load_detector
+from bem.errors import BemError
+from bem.frame import Frame
+from bem.pipeline import Pipeline, Refused
+from bem.read_ahead import read_ahead
+from bem.settings import PipelineSettings
+from bem.sources import DEFAULT_FPS, Source
+from bem_schemas import FrameEvent
+
+if TYPE_CHECKING:
+    import supervision
+
+
+class Filter:
+    """A detector with a memory for each camera. Keywords are settings: `conf=0.4`, `method="paper"`.
+
+    Use it from one thread at a time.
+    """
+
+    def __init__(
+        self, model: str | Path | None = None, *, settings: PipelineSettings | None = None, **changes: Any
+    ) -> None:
+        if model is not None:
+            changes["model"] = str(model)
+        base = settings or PipelineSettings()
+        self.settings = type(base).model_validate(dict(base) | changes) if changes else base
+        self._detector = load_detector(self.settings)
+        self.names = self._detector.info.names
+        """The model's class names."""
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget every camera that `update` has seen."""
+        self._pipeline = Pipeline(self.settings, self._detector)
+        self._seen: Counter[str] = Counter()
+
+    def update(
+        self, image: bytes | Picture, camera_id: str = "camera", ts_ms: float | None = None
+    ) -> Outcome:
+        """A camera's next frame: a BGR picture, or a JPEG or PNG file's bytes.
+
+        Without `ts_ms`, frames are taken to be 100 ms apart. Raises UnreadableFrame, which harms nothing.
+        """
+        if not isinstance(image, bytes | np.ndarray):
+            raise TypeError(f"a frame is a BGR numpy array or a file's bytes, not {type(image).__name__}")
+        seq = self._seen[camera_id]
+        self._seen[camera_id] += 1
+        ts_ms = round(1000 * seq / DEFAULT_FPS if ts_ms is None else ts_ms)
+        [result] = self._pipeline.run([Frame(camera_id, f"{camera_id}/{seq}", seq, ts_ms, image)])
+        if isinstance(result, Refused):
+            raise result.error
+        return result
+
+    def run(
+        self, source: str | Path, camera_id: str | None = None, fps: float | None = None
+    ) -> Iterator[Outcome]:
+        """Each frame of a video, image folder or camera, with a fresh memory. A bad frame gets a warning."""
+        with Source(source, fps) as opened, closing(self.follow(opened, camera_id)) as results:
+            for frame, result in results:
+                if isinstance(result, Refused):
+                    warnings.warn(f"{opened.place(frame.seq)}: {result.error}", stacklevel=2)
+                else:
+                    yield result
+
+    def follow(
+        self, source: Source, camera_id: str | None = None
+    ) -> Generator[tuple[Frame, Outcome | Refused], None, None]:
+        """Like `run`, with each frame beside its result. Close it before the source."""
+        waiting: deque[Frame] = deque()
+        failure: list[BemError] = []
+
+        def noted(frames: Iterator[Frame]) -> Iterator[Frame]:
+            try:
+                for frame in frames:
+                    waiting.append(frame)
+                    yield frame
+            except BemError as error:
+                failure.append(error)  # the frames before a break still get their results
+
+        with closing(read_ahead(source.frames(camera_id))) as frames:
+            for result in Pipeline(self.settings, self._detector).run(noted(frames)):
+                yield waiting.popleft(), result
+        if failure:
+            raise failure[0]
+
+
+def to_supervision(event: FrameEvent | Outcome, names: tuple[str, ...]) -> "supervision.Detections":
+    """The kept boxes. `names` (see `Filter.names`) numbers the classes; an untracked box has the id -1."""
+    try:
+        import supervision
+    except ModuleNotFoundError as error:
+        raise BemError("to_supervision needs supervision: pip install 'supervision>=0.34'") from error
+
+    kept = (event if isinstance(event, FrameEvent) else event.event).detections
+    return supervision.Detections(
+        xyxy=np.array([box.box for box in kept], np.float32).reshape(-1, 4),
+        confidence=np.array([box.score for box in kept], np.float32),
+        class_id=np.array([names.index(box.label) for box in kept], int),
+        tracker_id=np.array([-1 if box.track_id is None else box.track_id for box in kept], int),
+        data={
+            "class_name": np.array([box.label for box in kept], str),
+            "stationary": np.array([box.stationary for box in kept], bool),
+            "carried": np.array([box.carried for box in kept], bool),
+        },
+    )
