@@ -2,13 +2,25 @@
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr
 
+LIVE_FPS = 10
+LIVE_MAX_SIDE = 1920
+
 
 class Caps(BaseModel):
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
-    fps: float = Field(default=10, ge=0, le=1000, description="The most frames a second to send. 0: all.")
-    max_side: int = Field(
-        default=1920, ge=0, description="Larger pictures are scaled down to this long side. 0: never."
+    fps: float | None = Field(
+        default=None,
+        ge=0,
+        le=1000,
+        description="The most frames a second to send, or the rate of a folder of images. "
+        f"0: all. Unset: {LIVE_FPS} of a live camera, all of a file.",
+    )
+    max_side: int | None = Field(
+        default=None,
+        ge=0,
+        description="Larger pictures are scaled down to this long side. "
+        f"0: never. Unset: {LIVE_MAX_SIDE} for a live camera, never for a file.",
     )
     quality: int = Field(default=85, ge=1, le=100, description="JPEG quality, where a frame is encoded.")
 
@@ -24,6 +36,8 @@ class PublishSettings(Caps):
     loop: bool = Field(default=False, description="Start files again when they end.")
     cameras: dict[str, SourceSettings] = Field(default_factory=dict, description="The sources, by camera id.")
 
-    def caps_for(self, camera: SourceSettings) -> Caps:
-        own = camera.model_fields_set
-        return Caps(**{name: getattr(camera if name in own else self, name) for name in Caps.model_fields})
+    def caps_for(self, camera: SourceSettings, live: bool) -> Caps:
+        caps = {"fps": LIVE_FPS, "max_side": LIVE_MAX_SIDE} if live else {}
+        for table in (self, camera):
+            caps |= table.model_dump(include=set(Caps.model_fields), exclude_unset=True, exclude_none=True)
+        return Caps.model_validate(caps)

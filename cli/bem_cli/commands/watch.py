@@ -1,0 +1,40 @@
+import logging
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bem.errors import BemError
+from bem_cli.options import with_settings
+from bem_cli.signals import interrupt_on_termination
+
+if TYPE_CHECKING:
+    from bem_actors.settings import Settings
+
+BACKLOG = 2000
+
+
+@click.command()
+@click.option("--host", help="The address to bind. Beyond loopback it needs a token.  [default: 127.0.0.1]")
+@click.option("--port", type=click.IntRange(0, 65535), help="0 takes a free one.  [default: 8080]")
+@click.option("--name", "names", multiple=True, help="A host name to answer to, besides localhost.")
+@with_settings("bootstrap")
+def command(settings: "Settings", names: tuple[str, ...], **flags: Any) -> None:
+    """Serve the live page: every camera, with what is kept and what is suppressed.
+
+    It only reads the topics. If BEM_WATCH__TOKEN is set, viewers add ?token=TOKEN to the address, once.
+    """
+    from bem_cli.watch.board import Board
+    from bem_cli.watch.feed import Feed
+    from bem_cli.watch.server import listen, serving
+
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    given = {name: value for name, value in flags.items() if value is not None}
+    settings.watch = settings.watch.model_copy(update=given | {"names": [*settings.watch.names, *names]})
+    interrupt_on_termination()
+    board = Board()
+    with suppress(KeyboardInterrupt), listen(settings.watch) as listener:
+        with Feed(settings, board.add, BACKLOG) as feed, serving(settings, board, listener) as address:
+            click.echo(f"The live page is at {address}")
+            feed.join()
+        raise BemError("the page can no longer read the topics")

@@ -1,0 +1,1 @@
+"""Sends cameras and files to the frames topic."""
