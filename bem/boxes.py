@@ -1,11 +1,13 @@
 """Scored boxes as arrays, and their geometry."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from bem.arrays import Array
+from bem.view import CELL
 
 Xyxy = tuple[float, float, float, float]
 
@@ -69,3 +71,28 @@ def share_under(mask: Array, xyxy: Array, unit: int) -> Array:
     count = sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]
     result: Array = count / np.maximum((right - left) * (bottom - top), 1)
     return result
+
+
+def iou(box: Xyxy, other: Xyxy) -> float:
+    """For one pair, where arrays would cost more than they save."""
+    width = min(box[2], other[2]) - max(box[0], other[0])
+    height = min(box[3], other[3]) - max(box[1], other[1])
+    if width <= 0 or height <= 0:
+        return 0.0
+    both = (box[2] - box[0]) * (box[3] - box[1]) + (other[2] - other[0]) * (other[3] - other[1])
+    return width * height / (both - width * height)
+
+
+def shifted(box: Xyxy, x: float, y: float) -> Xyxy:
+    return box[0] + x, box[1] + y, box[2] + x, box[3] + y
+
+
+def stacked(boxes: Iterable[Xyxy]) -> Array:
+    return np.array(list(boxes), np.float64).reshape(-1, 4)
+
+
+def cells_under(boxes: Iterable[Xyxy], grid: tuple[int, ...], margin: float = 0.0) -> Array:
+    mask = np.zeros(grid, bool)
+    for box in boxes:
+        mask[window(box, CELL, margin)] = True
+    return mask

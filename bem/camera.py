@@ -12,6 +12,7 @@ from bem.gate import Look
 from bem.gate.mosaic import Mosaic
 from bem.memory.method import Method, NeedsConfirmation
 from bem.memory.paper import Detect, Paper
+from bem.memory.regional import Regional
 from bem.rules import Rules
 from bem.settings import PipelineSettings
 from bem.state import UnusableState
@@ -37,6 +38,8 @@ class Camera:
         self._method: Method
         if settings.method == "paper":
             self._method = Paper(self._rules, info, detect)
+        elif settings.method == "regional":
+            self._method = Regional(self._rules, info, settings.imgsz)
         else:
             self._method = Method(self._rules)
 

@@ -22,6 +22,8 @@ class Finding:
     track_id: int | None = None
     stationary: bool = False
     carried: bool = False
+    novel: bool = False
+    """It differs from a background that its surroundings match."""
 
     @staticmethod
     def of(boxes: Boxes) -> list["Finding"]:

@@ -66,6 +66,6 @@ def _outline(polygon: Polygon) -> np.ndarray:
 
 def _stands_in(box: Xyxy, outline: np.ndarray, view: View) -> bool:
     """A box stands at the middle of its bottom edge."""
-    x = ((box[0] + box[2]) / 2 - view.offset[0]) / view.scaled[0]
-    y = (box[3] - view.offset[1]) / view.scaled[1]
+    left, _, right, y = view.to_shares(box)
+    x = (left + right) / 2
     return cv2.pointPolygonTest(outline, (min(max(x, 0), 1), min(max(y, 0), 1)), False) >= 0

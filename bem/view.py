@@ -1,5 +1,6 @@
 """The view: a frame scaled and padded as the detector sees it. The gate and the memory work in it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -35,6 +36,15 @@ class View:
 
     def from_frame(self, xyxy: Array) -> Array:
         return xyxy * self.scale + self.offset * 2
+
+    def to_shares(self, box: Sequence[float]) -> tuple[float, float, float, float]:
+        """A box in view pixels as shares of the frame's width and height."""
+        (x, y), (width, height) = self.offset, self.scaled
+        return (box[0] - x) / width, (box[1] - y) / height, (box[2] - x) / width, (box[3] - y) / height
+
+    def from_shares(self, box: Sequence[float]) -> tuple[float, float, float, float]:
+        (x, y), (width, height) = self.offset, self.scaled
+        return box[0] * width + x, box[1] * height + y, box[2] * width + x, box[3] * height + y
 
 
 @lru_cache(maxsize=256)

@@ -33,5 +33,5 @@ class Method:
     def snapshot(self, everything: bool) -> dict[str, bytes]:
         return {}
 
-    def restore(self, part: str, stored: bytes) -> None:
+    def restore(self, part: str, data: bytes) -> None:
         """Raises UnusableState, and is then as it was."""

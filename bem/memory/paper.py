@@ -118,9 +118,9 @@ class Paper(Method):
         arrays = {} if self._prototype is None else {"prototype": self._prototype}
         return {"embedding": state.pack(_FACTS, _Facts(self._info.fingerprint), arrays)}
 
-    def restore(self, part: str, stored: bytes) -> None:
+    def restore(self, part: str, data: bytes) -> None:
         if part == "embedding":
-            facts, arrays = state.unpack(_FACTS, stored)
+            facts, arrays = state.unpack(_FACTS, data)
             if facts.model != self._info.fingerprint:
                 raise state.UnusableState("model", "it was learned with another model")
             self._prototype = arrays.get("prototype")

@@ -1,0 +1,221 @@
+"""A camera's backgrounds, and how the newest picture compares with the one in use."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bem.arrays import Array, Picture
+from bem.boxes import Xyxy, window
+from bem.detectors.interface import Canvas
+from bem.findings import Upheaval
+from bem.gate.look import THUMB
+from bem.memory.background import Background, Lighting
+from bem.memory.features import Features, cosine
+from bem.memory.pixels import (
+    NO_SHIFT,
+    SAME_STRUCTURE,
+    Shift,
+    correlation,
+    is_flat,
+    moved,
+    shift_between,
+    structure,
+)
+from bem.view import CELL
+
+WARM_UP_S = 3.0
+ALIKE = 0.8
+"""A cell whose cosine with its prototype is over this shows the same thing."""
+EMPTY = 0.85
+KNOWN_S = 1.5
+"""The history that the cells under a box need, on average, before it can be suppressed."""
+SURROUNDINGS = 2 * CELL
+OTHER_LIGHTINGS = 5
+CHANGE_LASTS = {"moved": (1.0, 3), "lighting": (1.5, 4), "new_view": (3.0, 6)}
+"""The seconds and frames for which each kind of change must hold. Anything shorter is a glitch."""
+REPORTED_SHIFT = 4.0
+
+
+@dataclass(slots=True)
+class Resemblance:
+    """How a box compares with the background."""
+
+    similarity: float
+    intact: float
+    """The share of its cells that match closely."""
+    history_s: float
+    lit_as_before: bool
+    """Whether its surroundings match, so that any difference is the box's own."""
+
+    @property
+    def known(self) -> bool:
+        return self.history_s >= KNOWN_S
+
+
+@dataclass(slots=True)
+class Learned:
+    """All of a scene that is stored."""
+
+    background: Background
+    others: list[Lighting] = field(default_factory=list)
+    """The other lightings seen, latest first."""
+    learned_s: float = 0.0
+    usual: float = 1.0
+    """The share of cells that match when nothing is wrong: less than one with water or noise."""
+
+
+class Scene:
+    """Boxes are in the background's coordinates: the view's, less `shift`."""
+
+    def __init__(self, thumbnail: Picture, whole: Array, learned: Learned | None) -> None:
+        self._features = Features(whole)
+        self._thumbnail = self.picture = thumbnail
+        self.shift: Shift = NO_SHIFT
+        self.upset = False
+        self._suspected: tuple[str, Shift, float, int] | None = None
+        self.learned = learned or Learned(Background.first_seen(thumbnail, self._features))
+        self._use(self.learned.background)
+
+    @property
+    def ready(self) -> bool:
+        return self.learned.learned_s >= WARM_UP_S
+
+    @property
+    def similarity(self) -> float:
+        return float(self._match.sum()) / self._match.size
+
+    def see(self, thumbnail: Picture, features: Array, canvas: Canvas | None) -> None:
+        if canvas is None:
+            self._features = Features(features)
+            self._compare()
+        else:
+            for cells in self._features.patch(features, canvas):
+                self._match[cells] = cosine(
+                    self._features.grid[cells], self.learned.background.prototypes[cells]
+                )
+        self._thumbnail = thumbnail
+
+    def register(self, occupied: Array) -> None:
+        """Line the picture up with the background, and tell whether most of it has changed."""
+        self._alike = self._match > ALIKE
+        self._witnesses = ~occupied & (
+            self.learned.background.lighting.history_s >= min(self.learned.learned_s / 2, 1)
+        )
+        agreement = self._share(self._alike)
+        self.shift = NO_SHIFT
+        if agreement < 0.85 * self.learned.usual:
+            self.shift = shift_between(self._grey, self._thumbnail)
+        self.picture = moved(self._thumbnail, (-self.shift[0], -self.shift[1]))
+        if self.shift != NO_SHIFT:
+            self._alike = self.learned.background.lighting.same_cells(self.picture)
+            agreement = self._share(self._alike)
+        self.upset = agreement < 0.5 * self.learned.usual or is_flat(self._thumbnail)
+
+    def resemblance(self, box: Xyxy) -> Resemblance:
+        cells, around = window(box, CELL), window(box, CELL, SURROUNDINGS)
+        match, history_s = self._match[cells], self.learned.background.lighting.history_s[cells]
+        if match.size == 0:
+            return Resemblance(0, 0, 0, False)
+        wider = self._alike[around]
+        ring = wider.size - match.size
+        lit_as_before = np.count_nonzero(wider) - np.count_nonzero(self._alike[cells]) >= 0.6 * ring
+        similarity = intact = 0.0
+        if self.shift == NO_SHIFT:
+            similarity = float(match.sum()) / match.size
+            intact = np.count_nonzero(match > 0.9) / match.size
+        if self.shift != NO_SHIFT or self.upset or not lit_as_before:
+            # The features no longer match even round the box, so go by the pattern of light and dark.
+            pixels = window(box, THUMB)
+            similarity = max(similarity, correlation(self.picture[pixels], self._grey[pixels]))
+        history = float(np.minimum(history_s, 2).sum()) / match.size
+        return Resemblance(similarity, intact, history, bool(lit_as_before) and not self.upset)
+
+    def is_empty(self, box: Xyxy) -> bool:
+        """Whether a place plainly shows the background."""
+        seen = self.resemblance(box)
+        return seen.known and seen.similarity > EMPTY
+
+    def learn(self, protected: Array, elapsed_s: float) -> None:
+        if self.upset and self.learned.learned_s > 0:
+            return
+        steady = self.shift == NO_SHIFT
+        if self.learned.background.learn(
+            self.picture, self._features if steady else None, self._alike, ~protected, elapsed_s
+        ):
+            self._compare()
+        self._grey = self.learned.background.lighting.grey()
+        self.learned.learned_s += elapsed_s
+        if steady:
+            self.learned.usual += (
+                (self._share(self._alike) - self.learned.usual) * elapsed_s / min(self.learned.learned_s, 30)
+            )
+
+    def start_over(self) -> None:
+        self.shift, self.picture, self.upset, self._suspected = NO_SHIFT, self._thumbnail, False, None
+        self.learned = Learned(Background.first_seen(self.picture, self._features))
+        self._use(self.learned.background)
+
+    def forget(self, box: Xyxy) -> None:
+        self.learned.background.lighting.history_s[window(box, CELL)] = 0
+
+    def adopt(self, cells: Array) -> None:
+        self.learned.background.adopt(cells, self.picture, self._features)
+        self._use(self.learned.background)
+
+    def lasting_change(self, now: float) -> str | None:
+        """The kind of change that has now held long enough to act on, if any."""
+        if is_flat(self._thumbnail) or not (self.upset or self.shift != NO_SHIFT):
+            self._suspected = None
+            return None
+        if self.shift != NO_SHIFT:
+            kind = "moved"
+        else:
+            kind = "lighting" if structure(self._grey, self.picture) > SAME_STRUCTURE / 2 else "new_view"
+        before = self._suspected
+        # Shaking is a shift that never holds still.
+        if before is None or before[0] != kind or np.abs(np.subtract(before[1], self.shift)).max() > 1.5:
+            before = kind, self.shift, now, 0
+        self._suspected = (*before[:3], before[3] + 1)
+        seconds, frames = CHANGE_LASTS[kind]
+        return kind if now - before[2] >= seconds and before[3] + 1 >= frames else None
+
+    def follow(self) -> Upheaval | None:
+        """Move every background to where the camera now points."""
+        shift, lighting = self.shift, self.learned.background.lighting
+        for each in (lighting, *self.learned.others):
+            each.move(shift)
+        self.shift, self.picture, self._suspected = NO_SHIFT, self._thumbnail, None
+        if not self.upset:
+            # A knock also turns the picture a little, so what does not line up is learned afresh.
+            lighting.history_s *= lighting.same_cells(self.picture)
+        self._use(Background.recalled(lighting, self.picture, self._features))
+        return Upheaval("moved", shift) if max(map(abs, shift)) >= REPORTED_SHIFT else None
+
+    def switch(self) -> None:
+        """Change to the remembered lighting that fits, or start on a new one."""
+        fits = [self._share(other.same_cells(self.picture)) for other in self.learned.others]
+        known = self.learned.others.pop(int(np.argmax(fits))) if max(fits, default=0) > 0.6 else None
+        if self.ready:
+            self.learned.others = [self.learned.background.lighting, *self.learned.others][:OTHER_LIGHTINGS]
+        self.learned.learned_s, self.upset, self._suspected = WARM_UP_S if known else 0.0, False, None
+        if known:
+            self._use(Background.recalled(known, self.picture, self._features))
+        else:
+            self._use(Background.first_seen(self.picture, self._features))
+
+    def _use(self, background: Background) -> None:
+        self.learned.background = background
+        self._grey = background.lighting.grey()
+        self._compare()
+        self._alike = self._match > ALIKE
+        self._witnesses = np.ones_like(self._alike)
+
+    def _compare(self) -> None:
+        self._match = cosine(self._features.grid, self.learned.background.prototypes)
+
+    def _share(self, cells: Array) -> float:
+        """Of the cells that are known and have nothing in them. With too few of those, all is as usual."""
+        witnesses = np.count_nonzero(self._witnesses)
+        if witnesses < 0.1 * cells.size:
+            return self.learned.usual
+        return float(np.count_nonzero(cells & self._witnesses) / witnesses)

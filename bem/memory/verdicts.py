@@ -1,0 +1,62 @@
+"""Which boxes are background."""
+
+from scipy.special import expit, logit
+
+from bem.boxes import iou, stacked
+from bem.findings import Finding
+from bem.memory.fixtures import Fixture, Fixtures
+from bem.memory.scene import Resemblance, Scene
+from bem.rules import Rules
+from bem.tracks.track import Track
+
+BACKGROUND = 0.9
+BEYOND_DOUBT = 0.96
+"""The similarity that it takes to hide a box that a protected track may have a claim to."""
+FIXTURE = 0.8
+NOVEL = 0.75
+
+
+def weigh(
+    findings: list[Finding],
+    rules: Rules,
+    scene: Scene,
+    fixtures: Fixtures,
+    tracks: list[Track],
+    now: float,
+    step_s: float,
+) -> None:
+    """Give the findings that are background their reason and their lower score."""
+    living = [track.expected(now) for track in tracks if track.protected]
+    for finding, fixture in zip(findings, fixtures.at(stacked(f.box for f in findings)), strict=True):
+        seen = scene.resemblance(finding.box)
+        novel = seen.similarity < NOVEL and seen.lit_as_before and seen.history_s >= 0.5
+        finding.novel = novel and not (fixture and seen.intact > 0.3)
+        if not rules.suppressible[finding.label]:
+            continue
+        claim = max((iou(finding.box, box) for box in living), default=0.0)
+        if fixture is None and claim < 0.5 and seen.similarity >= FIXTURE and rules.is_strong(finding):
+            fixture = fixtures.add(finding.box, now)
+        if fixture and fixture.seen_at < now:
+            fixture.seen_at = now
+        if _is_background(seen, fixture, claim, scene, now):
+            finding.reason = "background"
+            start = logit(min(finding.raw_score, rules.thresholds[finding.label]))
+            finding.score = float(expit(start - 4 * seen.similarity**8))
+            if fixture:
+                fixture.hidden_s += step_s
+
+
+def _is_background(
+    seen: Resemblance, fixture: Fixture | None, claim: float, scene: Scene, now: float
+) -> bool:
+    established = fixture is not None and fixture.hidden_s > 0
+    if not seen.known or not (scene.ready or established) or (fixture and fixture.in_doubt(now)):
+        return False
+    if not established:
+        return seen.similarity >= (BEYOND_DOUBT if claim >= 0.5 else BACKGROUND)
+    if seen.similarity >= BACKGROUND:
+        return True
+    if not seen.lit_as_before or scene.shift != (0, 0):
+        if seen.similarity >= FIXTURE and claim < 0.5:
+            return True
+    return claim > 0 and seen.intact >= 0.5

@@ -1,0 +1,1 @@
+"""Follows objects from frame to frame, and says when they arrive, settle and leave."""

@@ -1,0 +1,2 @@
+def mark_duplicates(reported, rules, scene, step_s):
+    pass
