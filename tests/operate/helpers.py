@@ -1,6 +1,7 @@
 """Processes, and a camera behind a real RTSP server."""
 
 import json
+import os
 import socket
 import subprocess
 import tempfile
@@ -17,6 +18,16 @@ from tests.programs import need
 from tests.support import BEM, PATIENCE_S, environment, free_port, wait_for
 
 ROOT = Path(__file__).parents[2]
+DEPLOY = ROOT / "deploy"
+SECRETS = {"WATCH_TOKEN": "a-token-of-some-length", "GRAFANA_PASSWORD": "a-password"}
+
+
+def compose_config(*files, secrets=SECRETS):
+    command = [need("docker-compose"), "--env-file", os.devnull, "--profile", "cameras"]
+    command += [f"--file={DEPLOY / name}" for name in ("compose.yaml", *files)]
+    return subprocess.run(
+        [*command, "config", "--format", "json"], env=secrets, capture_output=True, text=True
+    )
 
 
 def bem(settings, *arguments):

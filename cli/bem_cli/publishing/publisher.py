@@ -1,0 +1,64 @@
+"""Several cameras over one Kafka producer."""
+
+import time
+from collections.abc import Mapping
+from contextlib import closing, suppress
+from typing import Self
+
+from kafka.admin import ConfigResource, ConfigResourceType
+from kafka.errors import KafkaTimeoutError
+
+from bem_actors.kafka import clients
+from bem_actors.publish_settings import SourceSettings
+from bem_actors.settings import Settings
+from bem_cli.publishing.camera import CameraPublisher, HasRoom
+from bem_cli.publishing.sender import FrameSender
+
+CLOSING_S = 3
+FOR_EVER_MS = 2**31 - 1
+
+
+class Publisher:
+    """Entering starts the cameras. Leaving stops them, and gives their last frames a moment to arrive."""
+
+    def __init__(
+        self, settings: Settings, cameras: Mapping[str, SourceSettings], has_room: HasRoom = lambda *_: True
+    ) -> None:
+        self._producer = clients.producer(settings, delivery_timeout_ms=FOR_EVER_MS)
+        self._topic, self._max_bytes = settings.topics.frames, _largest_frame(settings)
+        self.cameras = [
+            CameraPublisher(camera_id, source, settings, self.sender(), has_room)
+            for camera_id, source in cameras.items()
+        ]
+
+    def sender(self) -> FrameSender:
+        return FrameSender(self._producer, self._topic, self._max_bytes)
+
+    def __enter__(self) -> Self:
+        for camera in self.cameras:
+            camera.start()
+        return self
+
+    def wait(self) -> None:
+        for camera in self.cameras:
+            camera.join()
+
+    def __exit__(self, *exception: object) -> None:
+        for camera in self.cameras:
+            camera.stopping.set()
+        deadline = time.monotonic() + CLOSING_S
+        for camera in self.cameras:
+            camera.join(max(deadline - time.monotonic(), 0))
+        with suppress(KafkaTimeoutError):  # each sender knows what is unconfirmed
+            self._producer.close(timeout=1)
+
+
+def _largest_frame(settings: Settings) -> int:
+    """The topic may have been made with a lower limit than ours, and Kafka's refusal does not name it."""
+    topic = settings.topics.frames
+    with closing(clients.admin(settings)) as admin:
+        configs = admin.describe_configs(
+            [ConfigResource(ConfigResourceType.TOPIC, topic)], config_filter="all"
+        )
+    limit = configs["topic"][topic].get("max.message.bytes", {}).get("value")  # none without the right to ask
+    return min(settings.max_frame_bytes, int(limit or settings.max_frame_bytes))
