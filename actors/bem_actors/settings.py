@@ -47,7 +47,7 @@ class Settings(BaseSettings, PipelineSettings):
     max_frame_bytes: int = Field(
         default=32 * 2**20, ge=1024, le=2**30, description="The largest frame, in bytes."
     )
-    max_cameras: int = Field(default=10_000, ge=1, description="The most active cameras in one lane.")
+    max_cameras: int = Field(default=2000, ge=1, description="The most active cameras in one lane.")
     max_lag_s: float | None = Field(
         default=None, gt=0, description="Skip frames older than this, each with a dead letter. Unset: never."
     )

@@ -20,12 +20,12 @@ class KafkaAway(BemError):
     """No broker answers. The service waits; other commands stop."""
 
 
-def producer(settings: Settings, **config: Any) -> "KafkaProducer[Any, Any]":
+def producer(settings: Settings, **config: Any) -> KafkaProducer:
     defaults = {"max_request_size": settings.max_frame_bytes + RECORD_OVERHEAD}
     return _connect(KafkaProducer, settings, defaults | {"allow_auto_create_topics": False} | config)
 
 
-def consumer(settings: Settings, **config: Any) -> "KafkaConsumer[Any, Any]":
+def consumer(settings: Settings, **config: Any) -> KafkaConsumer:
     defaults = {
         "isolation_level": "read_committed",
         "auto_offset_reset": "earliest",
@@ -42,7 +42,7 @@ def admin(settings: Settings, **config: Any) -> KafkaAdminClient:
 
 def reader(
     settings: Settings, topics: Sequence[str], from_start: bool = False, **config: Any
-) -> "KafkaConsumer[Any, Any]":
+) -> KafkaConsumer:
     """A consumer outside any group. It sees all that is committed after this call returns."""
     client = consumer(settings, **config)
     if missing := sorted(set(topics) - client.topics()):

@@ -16,8 +16,8 @@ MAX_MESSAGE_BYTES = 16 * 2**20
 """Of events and state."""
 
 
-def ensure_topics(settings: Settings) -> None:
-    """Safe to call from several processes at once."""
+def ensure_topics(settings: Settings) -> int:
+    """Returns the number of partitions of frames. Safe to call from several processes at once."""
     topics = settings.topics
     with closing(clients.admin(settings)) as admin:
         try:
@@ -29,9 +29,12 @@ def ensure_topics(settings: Settings) -> None:
                 if counts[name] < counts[topics.frames]:
                     _grow(admin, name, counts[topics.frames])
         except BrokerResponseError as error:
+            if error.retriable:
+                raise clients.KafkaAway(f"Kafka at {settings.bootstrap} is not ready: {error}.") from None
             raise BemError(f"Kafka refused to set up the topics {settings.topic_prefix}.*: {error}") from None
         if problems := _state_problems(admin, settings):
             raise BemError(problems[0])
+    return counts[topics.frames]
 
 
 def topic_problems(settings: Settings) -> list[str]:

@@ -1,0 +1,98 @@
+"""Runs batches of jobs for any lane. It keeps nothing between them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import cv2
+import numpy as np
+import ray
+
+from bem.detectors import interface
+from bem.detectors.interface import Job, ModelInfo, Sight
+from bem.detectors.settings import DetectorSettings
+from bem.errors import BemError, UnreadableFrame
+from bem.view import fit
+from bem_actors.actors.base import Actor, Vitals
+from bem_actors.monitoring.tally import Tally
+from bem_actors.settings import Settings
+from bem_actors.shipping import Parcel
+
+Loader = Callable[[DetectorSettings, int], interface.Detector]
+Sights = list[Sight | UnreadableFrame]
+
+
+class Detector(Actor):
+    def __init__(self, settings: Settings, threads: int, weights: Parcel | None, load: Loader) -> None:
+        super().__init__()
+        cv2.setNumThreads(1)
+        self._most_jobs = settings.batch_size
+        self._failure: Exception | None = None
+        try:
+            if weights:
+                settings = settings.model_copy(update={"model": str(weights.unpack())})
+            self._detector = load(settings, threads)
+            self._test_job = _test_job(settings.imgsz, self._detector.info.stride)
+            self._must_pass(self._test_job)
+        except Exception as error:  # raised here, it would reach the supervisor only as a traceback's text
+            self._failure = error
+
+    @ray.method(concurrency_group="ping")
+    def ping(self) -> Vitals:
+        self._check()
+        return Vitals(self.busy_s(), self._worked_s)
+
+    def info(self) -> ModelInfo:
+        self._check()
+        return self._detector.info
+
+    @ray.method(num_returns=2)
+    def detect(self, jobs: list[Job]) -> tuple[Sights, Tally]:
+        return self._timed(jobs)
+
+    @ray.method(num_returns=2)
+    def try_alone(self, known_good: Job | None, job: Job, event_id: str, source: Any) -> tuple[Sights, Tally]:
+        """The source hears when the suspect's turn begins, so it knows what a crash after that means."""
+        self._must_pass(known_good or self._test_job)
+        ray.get(source.begin_trial.remote(event_id))
+        return self._timed([job])
+
+    def _timed(self, jobs: list[Job]) -> tuple[Sights, Tally]:
+        tally = Tally()
+        sights: Sights = []
+        self._check()
+        with self.working():
+            while len(sights) < len(jobs):
+                sights += self._run(jobs[len(sights) : len(sights) + self._most_jobs], tally)
+            tally.observe(self.busy_s(), "stage_seconds", "detector")
+        return sights, tally
+
+    def _run(self, jobs: list[Job], tally: Tally) -> Sights:
+        """Nothing, if the jobs should be tried again in smaller batches."""
+        try:
+            sights = self._detector.detect(jobs)
+        except Exception as error:
+            # By name, as importing torch for its exception would cost every CPU detector 500 MB.
+            if type(error).__name__ in ("OutOfMemoryError", "MemoryError") and len(jobs) > 1:
+                self._most_jobs = len(jobs) // 2
+                tally.notes.append(f"A detector ran out of memory: its batches are now {self._most_jobs}")
+                return []
+            self._failure = error  # a device may stay broken for the life of its process
+            raise
+        tally.observe(len(jobs), "batch_size_frames")
+        return sights
+
+    def _must_pass(self, job: Job) -> None:
+        (sight,), _ = self._timed([job])
+        if isinstance(sight, UnreadableFrame):
+            self._failure = BemError(f"The detector cannot read a good frame: {sight}")
+            self._check()
+
+    def _check(self) -> None:
+        if self._failure:
+            raise self._failure
+
+
+def _test_job(imgsz: int, stride: int) -> Job:
+    width, height = imgsz, imgsz * 3 // 4
+    picture = np.random.default_rng(0).integers(0, 256, (height, width, 3), dtype=np.uint8)
+    return Job(cv2.imencode(".jpg", picture)[1].tobytes(), fit(width, height, imgsz, stride), floor=0.25)

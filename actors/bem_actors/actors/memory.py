@@ -1,0 +1,89 @@
+"""Holds some cameras' memories and tracks, and applies their frames in order."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import cv2
+import ray
+from pydantic import BaseModel
+
+from bem.camera import Camera
+from bem.detectors.interface import Job, ModelInfo, Sight
+from bem.errors import UnreadableFrame
+from bem_actors.actors.base import Actor
+from bem_actors.kafka.state import state_key
+from bem_actors.lane.work import DetectorRefused, Drop, Obey, Observe, Outgoing, Restore, Save, Seat, Step
+from bem_actors.monitoring.tally import Tally
+from bem_actors.settings import Settings
+
+Sights = Sequence[Sight | UnreadableFrame]
+
+
+class Memory(Actor):
+    def __init__(self, settings: Settings, info: ModelInfo) -> None:
+        super().__init__()
+        cv2.setNumThreads(1)
+        self._settings, self._topics, self._info = settings, settings.topics, info
+        self._cameras: dict[Seat, Camera] = {}
+        self._detector: Any = None
+
+    @ray.method(num_returns=2)
+    def apply(self, steps: list[Step], sights: Sights | None, detector: Any) -> tuple[list[Outgoing], Tally]:
+        """Messages, then the state as of the batch's end. `detector` is only for the method `paper`."""
+        self._detector = detector
+        outgoing: list[Outgoing] = []
+        tally = Tally()
+        touched: dict[Seat, bool] = {}
+        with self.working():
+            for step, sight in zip(steps, _sight_for_each(steps, sights or ()), strict=True):
+                touched[step.seat] = isinstance(step, Save)
+                match step:
+                    case Observe(seat=seat, look=look):
+                        outcome = self._cameras[seat].update(look, sight)
+                        outgoing.append(_message(self._topics.detections, seat, outcome.event))
+                        outgoing += (_message(self._topics.objects, seat, each) for each in outcome.objects)
+                        tally.add_frame(seat.partition, outcome.event, outcome.objects)
+                    case Obey(seat=seat, command=command):
+                        ack = self._cameras[seat].obey(command)
+                        outgoing.append(_message(self._topics.objects, seat, ack))
+                        tally.count("commands", ack.status)
+                    case Restore():
+                        self._restore(step, tally)
+                    case Drop(seat=seat):
+                        del self._cameras[seat], touched[seat]
+            for seat, everything in touched.items():
+                for part, value in self._cameras[seat].snapshot(everything).items():
+                    key = state_key(part.encode(), seat.camera_id)
+                    outgoing.append(Outgoing(self._topics.state, key, value, seat.partition))
+            tally.observe(self.busy_s(), "stage_seconds", "memory")
+        return outgoing, tally
+
+    def _restore(self, step: Restore, tally: Tally) -> None:
+        camera_id = step.seat.camera_id
+        camera = self._cameras[step.seat] = Camera(camera_id, self._settings, self._info, self._detect)
+        for part, reason, detail in camera.restore(step.parts):
+            tally.count("state_set_aside", reason)
+            tally.notes.append(f"Camera {camera_id!r}: its stored {part!r} was set aside: {detail}")
+
+    def _detect(self, jobs: Sequence[Job]) -> list[Sight | UnreadableFrame]:
+        sights, _ = self._detector.detect.remote(list(jobs))
+        return list(ray.get(sights))
+
+
+def _sight_for_each(steps: list[Step], sights: Sights) -> list[Sight | None]:
+    found: list[Sight | None] = []
+    errors = {}
+    for step in steps:
+        if not isinstance(step, Observe) or step.job is None:
+            found.append(None)
+        elif isinstance(sight := sights[step.job], UnreadableFrame):
+            errors[step.look.event_id] = sight
+        else:
+            found.append(sight)
+    if errors:
+        raise DetectorRefused(errors)
+    return found
+
+
+def _message(topic: str, seat: Seat, message: BaseModel) -> Outgoing:
+    return Outgoing(topic, seat.camera_id.encode(), message.model_dump_json().encode())

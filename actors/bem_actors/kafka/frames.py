@@ -1,0 +1,52 @@
+"""Reads a Kafka record as a frame."""
+
+import re
+from typing import NamedTuple
+
+from bem.errors import UnreadableFrame
+from bem.frame import Frame
+from bem_actors.limits import camera_id_of
+
+DECIMAL = re.compile(rb"\s*(-?\d{1,18})(\.\d*)?\s*")
+
+
+class Incoming(NamedTuple):
+    """A record of the frames or the commands topic, or a run of them that retention deleted."""
+
+    topic: str
+    partition: int
+    offset: int
+    timestamp_ms: int = 0
+    key: bytes | None = None
+    value: bytes = b""
+    headers: tuple[tuple[str, bytes | None], ...] = ()
+    expired: int = 0
+    """How many offsets from this one on were deleted unread."""
+
+    @property
+    def event_id(self) -> str:
+        return f"{self.topic}/{self.partition}/{self.offset}"
+
+    @property
+    def next_offset(self) -> int:
+        return self.offset + (self.expired or 1)
+
+
+def read_frame(record: Incoming, max_bytes: int) -> Frame:
+    """Checks all but the picture itself."""
+    camera_id = camera_id_of(record.key)
+    if len(record.value) > max_bytes:
+        detail = f"The frame has {len(record.value):,} bytes; the limit (max_frame_bytes) is {max_bytes:,}."
+        raise UnreadableFrame("too_large", detail)
+    headers = dict(record.headers)
+    seq = _number(headers, "seq", record.offset)
+    ts_ms = _number(headers, "ts_ms", record.timestamp_ms)
+    return Frame(camera_id, record.event_id, seq, ts_ms, record.value)
+
+
+def _number(headers: dict[str, bytes | None], name: str, default: int) -> int:
+    if not (text := headers.get(name)):
+        return default
+    if not (match := DECIMAL.fullmatch(text)):
+        raise UnreadableFrame("bad_header", f"The header {name} is {text[:40]!r}, not a decimal number.")
+    return int(match[1])

@@ -1,0 +1,124 @@
+"""Turns waiting records into a batch: steps for the memories, jobs for a detector, and dead letters."""
+
+import time
+from contextlib import suppress
+
+from pydantic import ValidationError
+
+from bem.detectors.interface import Job
+from bem.errors import UnreadableFrame
+from bem_actors.kafka.frames import Incoming, read_frame
+from bem_actors.lane.backlog import Backlog
+from bem_actors.lane.roster import Roster
+from bem_actors.lane.suspects import Suspects
+from bem_actors.lane.work import Batch, Outgoing
+from bem_actors.limits import camera_id_of
+from bem_actors.settings import Settings
+from bem_schemas import Command, CommandAck, DeadLetter
+
+BATCH_BYTES = 16 * 2**20
+BATCH_RECORDS = 2000
+"""Dead letters are cheap, and do not count towards `batch_size`."""
+DETECTOR_S = 0.25
+"""The most detector time in a batch: what a flooding camera can add to another's wait, for each credit."""
+
+
+def pixels(job: Job) -> int:
+    width, height = job.canvas.size if job.canvas else job.view.size
+    return width * height
+
+
+class Batcher:
+    def __init__(self, settings: Settings, roster: Roster, suspects: Suspects) -> None:
+        self._settings = settings
+        self._topics = settings.topics
+        self._roster = roster
+        self._suspects = suspects
+        self._pixels_per_s = float(settings.imgsz**2)
+
+    def learn_pace(self, batch_pixels: int, seconds: float) -> None:
+        """Weighted by time, so that a tiny batch, which is mostly overhead, says little."""
+        weight = min(seconds / DETECTOR_S, 1) / 4
+        self._pixels_per_s += weight * (batch_pixels / max(seconds, 1e-6) - self._pixels_per_s)
+
+    def fill(self, batch: Batch, backlog: Backlog) -> bool:
+        """True if the batch filled up before the backlog ran out."""
+        room_pixels, room_bytes = self._pixels_per_s * DETECTOR_S, BATCH_BYTES
+        for _ in range(BATCH_RECORDS):
+            if (record := backlog.peek()) is None:
+                return False
+            alone = self._suspects.must_run_alone(record.event_id)
+            if alone and batch.jobs:
+                break
+            backlog.take()
+            batch.offsets[record.topic, record.partition] = record.next_offset
+            if job := self._add(batch, record):
+                room_pixels, room_bytes = room_pixels - pixels(job), room_bytes - len(record.value)
+            if (
+                alone
+                or min(room_pixels, room_bytes, self._settings.batch_size - len(batch.timestamps_ms)) <= 0
+            ):
+                break
+        return True
+
+    def _add(self, batch: Batch, record: Incoming) -> Job | None:
+        try:
+            if record.expired:
+                raise UnreadableFrame(
+                    "expired", f"Kafka's retention deleted {record.expired} unread records."
+                )
+            if record.topic == self._topics.commands:
+                self._add_command(batch, record)
+                return None
+            frame = read_frame(record, self._settings.max_frame_bytes)
+            self._suspects.check(record.event_id)
+            self._check_age(record)
+            job = self._roster.observe(batch, record, frame)
+        except UnreadableFrame as error:
+            self._refuse(batch, record, error)
+            return None
+        batch.timestamps_ms.append(record.timestamp_ms)
+        return job
+
+    def _check_age(self, record: Incoming) -> None:
+        limit = self._settings.max_lag_s
+        if limit is not None and (age := time.time() - record.timestamp_ms / 1000) > limit:
+            raise UnreadableFrame("skipped", f"The frame waited {age:.1f} s; max_lag_s is {limit:g}.")
+
+    def _add_command(self, batch: Batch, record: Incoming) -> None:
+        try:
+            command = Command.model_validate_json(record.value)
+        except ValidationError as error:
+            first = error.errors()[0]
+            detail = f"Not a command: {'.'.join(map(str, first['loc']))} {first['msg']}"
+            raise UnreadableFrame("bad_command", detail) from None
+        if not self._roster.obey(batch, record.partition, command):
+            ack = CommandAck(
+                event_id=record.event_id,
+                camera_id=command.camera_id,
+                ts_ms=record.timestamp_ms,
+                command_id=command.command_id,
+                status="refused",
+                detail=f"No such camera is known on partition {record.partition}.",
+            )
+            key = command.camera_id.encode()
+            batch.outgoing.append(Outgoing(self._topics.objects, key, ack.model_dump_json().encode()))
+            batch.tally.count("commands", ack.status)
+
+    def _refuse(self, batch: Batch, record: Incoming, error: UnreadableFrame) -> None:
+        """The gate has not taken this frame in, so it still holds the picture that the memory applied."""
+        camera_id = None
+        with suppress(UnreadableFrame):
+            camera_id = camera_id_of(record.key)
+        letter = DeadLetter(
+            event_id=record.event_id,
+            camera_id=camera_id,
+            reason=error.reason,
+            detail=error.detail,
+            count=record.expired or 1,
+        )
+        key = record.key if camera_id else None
+        batch.outgoing.append(Outgoing(self._topics.dead_letters, key, letter.model_dump_json().encode()))
+        batch.tally.count("dead_letters", error.reason, by=letter.count)
+        if record.expired:
+            batch.tally.notes.append(f"At {record.event_id}: {error.detail}")
