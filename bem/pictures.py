@@ -1,7 +1,10 @@
 """Reads frames: JPEG or PNG bytes, or pictures that are already decoded. Does not import torch."""
 
 import io
+import math
 import struct
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import cv2
@@ -14,9 +17,14 @@ from bem.errors import UnreadableFrame
 
 Size = tuple[int, int]
 """Width and height."""
+Part = tuple[slice, slice]
+"""Rows and columns, each with its start and stop."""
 
 JPEG, PNG = b"\xff\xd8\xff", b"\x89PNG\r\n\x1a\n"
 START_OF_SCAN, END_OF_IMAGE = b"\xff\xda", b"\xff\xd9"
+BASELINE_COLOUR = b"\xff\xc0\x00\x11\x08"
+"""What precedes the height and width of an ordinary colour JPEG."""
+BLOCK = 16
 MAX_SCANS = 100
 """Encoders write about ten. Each costs a pass over the picture, however few bytes it has."""
 QUIRKS = ("extraneous bytes", "JFIF revision", "Invalid SOS parameters", "Adobe color transform")
@@ -53,20 +61,20 @@ def decode(image: bytes | Picture, size: Size, grey: bool = False, exact: bool =
     Grey is averaged over areas, which steadies it against noise. Colour is resized as Ultralytics
     does it, though a JPEG of twice the size or more is decoded smaller, unless `exact` is set.
     """
-    if isinstance(image, np.ndarray):
-        picture = _in_colours(image, grey)
-    else:
-        header = read_header(image)
-        if image.startswith(JPEG):
-            picture = _decode_jpeg(
-                image, header.stored, header.stored if exact else header.turned(size), grey
-            )
-        else:
-            picture = _decode_png(image, grey)
-        picture = _upright(picture, header.orientation)
-    if grey:
-        return _average(picture, size)
-    return picture if picture.shape[1::-1] == size else cv2.resize(picture, size)
+    picture = _read(image, size, grey, exact)
+    return (
+        _average(picture, size)
+        if grey
+        else _resize_part(picture, size, (slice(0, size[1]), slice(0, size[0])))
+    )
+
+
+def decode_parts(image: bytes | Picture, size: Size, parts: Sequence[Part], exact: bool) -> list[Picture]:
+    """Parts of what `decode` gives in colour, for less work. Damage below them may go unnoticed."""
+    picture = _read(
+        image, size, False, exact, depth=max((rows.stop for rows, _ in parts), default=0) / size[1]
+    )
+    return [_resize_part(picture, size, part) for part in parts]
 
 
 def read_header(data: bytes) -> Header:
@@ -112,24 +120,42 @@ def _in_colours(picture: Picture, grey: bool) -> Picture:
     return picture if picture.shape[2] == 3 else cv2.cvtColor(picture, cv2.COLOR_BGRA2BGR)
 
 
-def _decode_jpeg(data: bytes, stored: Size, least: Size, grey: bool, strict: bool = True) -> Picture:
+def _read(image: bytes | Picture, size: Size, grey: bool, exact: bool, depth: float = 1) -> Picture:
+    """The upright picture, not yet resized. Only the share `depth` of it, from the top, need be right."""
+    if isinstance(image, np.ndarray):
+        return _in_colours(image, grey)
+    header = read_header(image)
+    if not image.startswith(JPEG):
+        return _upright(_decode_png(image, grey), header.orientation)
+    (width, height), least = header.stored, header.stored if exact else header.turned(size)
     # libjpeg can scale by any eighth, but only these are quicker than not scaling.
-    factor = next((f for f in (8, 4, 2) if stored[0] >= f * least[0] and stored[1] >= f * least[1]), 1)
+    factor = next((f for f in (8, 4, 2) if width >= f * least[0] and height >= f * least[1]), 1)
+    picture = np.empty((-(-height // factor), -(-width // factor), 1 if grey else 3), np.uint8)
+    rows = (int(depth * height) // BLOCK + 3) * BLOCK  # the blocks below lend their colour to the last rows
+    if rows < height and header.orientation == 1 and image.endswith(END_OF_IMAGE):
+        # A decoder that is told that the picture is shorter stops early.
+        whole, short = (BASELINE_COLOUR + struct.pack(">HH", claim, width) for claim in (height, rows))
+        if whole in image:
+            with suppress(UnreadableFrame):  # the bytes may have been a thumbnail's
+                _decode_jpeg(image.replace(whole, short), picture[: rows // factor], strict=False)
+                return picture
+    _decode_jpeg(image, picture)
+    return _upright(picture[..., 0] if grey else picture, header.orientation)
+
+
+def _decode_jpeg(data: bytes, target: Picture, strict: bool = True) -> None:
+    height, width, channels = target.shape
     try:
-        picture: Picture = simplejpeg.decode_jpeg(
-            data,
-            "GRAY" if grey else "BGR",
-            min_width=-(-stored[0] // factor),
-            min_height=-(-stored[1] // factor),
-            strict=strict,
+        colours = "GRAY" if channels == 1 else "BGR"
+        simplejpeg.decode_jpeg(
+            data, colours, min_width=width, min_height=height, buffer=target, strict=strict
         )
     except ValueError as error:
         if data.rfind(END_OF_IMAGE) < data.rfind(START_OF_SCAN):
             raise UnreadableFrame("corrupt", f"the JPEG is truncated after {len(data):,} bytes") from error
-        if strict and any(quirk in str(error) for quirk in QUIRKS):
-            return _decode_jpeg(data, stored, least, grey, strict=False)
-        raise UnreadableFrame("corrupt", f"the JPEG is damaged: {error}") from error
-    return picture[..., 0] if grey else picture
+        if not strict or not any(quirk in str(error) for quirk in QUIRKS):
+            raise UnreadableFrame("corrupt", f"the JPEG is damaged: {error}") from error
+        _decode_jpeg(data, target, strict=False)
 
 
 def _decode_png(data: bytes, grey: bool) -> Picture:
@@ -148,6 +174,23 @@ def _upright(picture: Picture, orientation: int) -> Picture:
     if orientation >= 5:
         picture = cv2.transpose(picture)
     return cv2.flip(picture, FLIPS[orientation]) if orientation in FLIPS else picture
+
+
+def _resize_part(picture: Picture, size: Size, part: Part) -> Picture:
+    """The pixels of `cv2.resize(picture, size)[part]`, from no more of the picture than it takes."""
+    if picture.shape[1::-1] == size:
+        return picture[part]
+    (rows, height, top), (columns, width, left) = map(_span, part, picture.shape, size[::-1])
+    resized = cv2.resize(picture[rows, columns], (width, height))
+    return resized[part[0].start - top : part[0].stop - top, part[1].start - left : part[1].stop - left]
+
+
+def _span(wanted: slice, length: int, resized: int) -> tuple[slice, int, int]:
+    """A span of the source that covers `wanted` and ends where both grids meet; its new length and start."""
+    periods = math.gcd(length, resized)
+    before, after, margin = length // periods, resized // periods, resized // length + 1
+    first, last = max((wanted.start - margin) // after, 0), min(-(-(wanted.stop + margin) // after), periods)
+    return slice(first * before, last * before), (last - first) * after, first * after
 
 
 def _average(picture: Picture, size: Size) -> Picture:

@@ -8,7 +8,7 @@ import numpy as np
 
 from bem.arrays import Picture
 from bem.detectors.interface import PADDING, Job, Sight
-from bem.pictures import Size, decode
+from bem.pictures import Part, Size, decode_parts
 from bem.view import CELL
 
 Framing = Literal["padded", "scaled", "stretched"]
@@ -21,32 +21,33 @@ def input_size(job: Job, framing: Framing) -> Size:
     return job.view.scaled if framing == "scaled" else (max(job.view.size),) * 2
 
 
-def pieces(job: Job, framing: Framing) -> tuple[Size, list[tuple[tuple[slice, slice], tuple[slice, slice]]]]:
+def pieces(job: Job, framing: Framing) -> tuple[Size, list[tuple[Part, Part]]]:
     """The size to decode at, and the rows and columns to copy: to where on the input, and from where."""
     if framing != "padded":
-        whole = slice(None), slice(None)
-        return input_size(job, framing), [(whole, whole)]
+        size = input_size(job, framing)
+        whole = slice(0, size[1]), slice(0, size[0])
+        return size, [(whole, whole)]
     (width, height), (left, top) = job.view.scaled, job.view.offset
     copies = []
     for x, y, w, h, to_x, to_y in job.canvas.tiles if job.canvas else [(0, 0, *job.view.size, 0, 0)]:
         rows, columns = _overlap(y - top, h, height, to_y), _overlap(x - left, w, width, to_x)
-        copies.append(((rows[0], columns[0]), (rows[1], columns[1])))
+        if rows and columns:
+            copies.append(((rows[0], columns[0]), (rows[1], columns[1])))
     return job.view.scaled, copies
 
 
-def _overlap(start: int, length: int, limit: int, to: int) -> tuple[slice, slice]:
-    first = max(start, 0)
-    count = max(min(start + length, limit) - first, 0)
-    return slice(to + first - start, to + first - start + count), slice(first, first + count)
+def _overlap(start: int, length: int, limit: int, to: int) -> tuple[slice, slice] | None:
+    first, stop = max(start, 0), min(start + length, limit)
+    return (slice(first + to - start, stop + to - start), slice(first, stop)) if first < stop else None
 
 
 def paint(job: Job, framing: Framing, exact: bool, target: Picture) -> None:
     """Decode the job's frame into `target`, which has its input's size. Raises UnreadableFrame."""
     size, copies = pieces(job, framing)
-    picture = decode(job.image, size, exact=exact)
+    parts = decode_parts(job.image, size, [source for _, source in copies], exact)
     target.fill(PADDING)
-    for to, source in copies:
-        target[to] = picture[source]
+    for (to, _), part in zip(copies, parts, strict=True):
+        target[to] = part
 
 
 def in_view(sight: Sight, job: Job, framing: Framing) -> Sight:

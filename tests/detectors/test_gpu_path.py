@@ -1,0 +1,104 @@
+"""The GPU's path on the CPU. Only `Recorder`, which is all CUDA calls, is replaced."""
+
+import numpy as np
+import pytest
+import torch
+
+from bem.detectors import gpu
+from bem.detectors.interface import Canvas, Job, Tile
+from bem.detectors.load import load_detector, load_network
+from bem.detectors.settings import DetectorSettings
+from bem.detectors.torch_detector import TorchDetector
+from bem.detectors.weights import find_weights
+from bem.errors import BemError, UnreadableFrame
+from tests.detectors.checks import assert_among, job_for
+from tests.detectors.pictures import VARIANTS, jpeg, photo
+
+PICTURE = photo((300, 400))
+
+
+class Replayer:
+    """Behaves as a graph does: it reads and writes the same tensors every time."""
+
+    fits = 32
+
+    def record(self, network, pictures):
+        if len(pictures) > self.fits:
+            raise torch.OutOfMemoryError
+        outputs = network(pictures)
+
+        def replay():
+            for part, fresh in zip(outputs, network(pictures), strict=True):
+                part.copy_(fresh)
+
+        return replay, outputs
+
+
+@pytest.fixture
+def detector(yolo, monkeypatch):
+    monkeypatch.setattr(gpu, "Recorder", Replayer)
+    settings = DetectorSettings(model=yolo)
+    return TorchDetector(load_network(find_weights(settings)), settings, "cpu", as_gpu=True)
+
+
+def assert_agrees_with_the_cpu(yolo, jobs, sights):
+    cpu = load_detector(DetectorSettings(model=yolo, precision="full", device="cpu"), 1)
+    for ours, theirs in zip(sights, cpu.detect(jobs), strict=True):
+        if isinstance(theirs, UnreadableFrame):
+            assert ours.reason == theirs.reason
+            continue
+        found, expected = (np.column_stack([s.xyxy, s.scores, s.classes]) for s in (ours, theirs))
+        assert_among(expected[:2], found, pixels=3, score=0.05)
+        assert_among(found[:2], expected, pixels=3, score=0.05)
+        assert np.abs(ours.features - theirs.features).mean() < 0.05
+
+
+def mixed_jobs():
+    jobs = [job_for(save(PICTURE), imgsz=256) for name, save in VARIANTS.items() if name != "cmyk"]
+    canvas = Canvas((160, 192), (Tile(0, 64, 120, 176, 8, 0),))
+    return [
+        *jobs,
+        job_for(jpeg(PICTURE), imgsz=256, canvas=canvas),
+        Job(jobs[0].image[:4000], jobs[0].view, 0.25),
+        job_for(jpeg(PICTURE[:, ::-1]), imgsz=256),
+        job_for(PICTURE, imgsz=256),
+    ]
+
+
+def test_a_batch_of_all_kinds_agrees_with_the_cpu(yolo, detector):
+    assert_agrees_with_the_cpu(yolo, mixed_jobs(), detector.detect(mixed_jobs()))
+
+
+def test_only_plain_jpegs_are_decoded_on_the_device():
+    jobs = [job_for(VARIANTS[name](PICTURE), imgsz=256) for name in ("png", "jpeg", "rotated", "grey")]
+    assert gpu.paint_on_device(jobs, "padded", torch.zeros(4, 256, 192, 3, dtype=torch.uint8)) == {1, 3}
+
+
+def test_jpegs_that_the_device_refuses_are_decoded_on_the_cpu(yolo, detector, monkeypatch):
+    def refuse(*_):
+        raise RuntimeError("unsupported JPEG")
+
+    monkeypatch.setattr(gpu, "decode_jpeg", refuse)
+    jobs = mixed_jobs()[:2]
+    assert_agrees_with_the_cpu(yolo, jobs, detector.detect(jobs))
+
+
+def test_running_out_of_memory_makes_batches_smaller(yolo, detector, monkeypatch):
+    monkeypatch.setattr(Replayer, "fits", 2)
+    assert_agrees_with_the_cpu(yolo, mixed_jobs(), detector.detect(mixed_jobs()))
+    assert detector.batch_size == 2
+
+
+def test_no_memory_for_one_frame_is_an_error_and_no_frames_fault(detector, monkeypatch):
+    monkeypatch.setattr(Replayer, "fits", 0)
+    with pytest.raises(BemError, match="too little free memory") as caught:
+        detector.detect(mixed_jobs()[:3])
+    assert not isinstance(caught.value, UnreadableFrame)
+
+
+def test_a_capturable_pass_never_reads_a_value_back(yolo):
+    """Meta tensors hold no values, so anything that would break a CUDA graph's capture raises."""
+    network = load_network(find_weights(DetectorSettings(model=yolo))).to("meta")
+    network.halve(torch.float16)
+    outputs = network(torch.zeros(2, 96, 128, 3, dtype=torch.uint8, device="meta"))
+    assert (outputs.xyxy.shape, outputs.xyxy.dtype) == ((2, 252, 4), torch.float32)
