@@ -28,7 +28,7 @@ def read_boxes(
     best: Array, class_logits: Array, side_logits: Array, anchors: Array, floor: float, needs_nms: bool
 ) -> tuple[Array, Array, Array]:
     """Corners, scores and classes, best first. `best` is each candidate's highest class logit."""
-    least = math.log(floor / (1 - floor)) if floor > 0 else -math.inf
+    least = math.log(floor / (1 - floor)) if 0 < floor < 1 else math.copysign(math.inf, floor - 0.5)
     chosen = (best > least).nonzero()[0]
     if not len(chosen):
         return np.empty((0, 4), np.float32), np.empty(0, np.float32), np.empty(0, np.int64)

@@ -96,6 +96,11 @@ def test_an_empty_picture_gives_no_boxes(exact):
         assert seen(detector, np.zeros((20, 640, 3), np.uint8)).shape == (0, 6)
 
 
+def test_floors_of_0_and_1_give_all_and_nothing(exact):
+    for detector in exact.values():
+        assert [len(seen(detector, photo(), floor, imgsz=320)) for floor in (0.0, 1.0)] == [300, 0]
+
+
 def test_a_cached_export_needs_neither_torch_nor_ultralytics(yolo, default):
     program = f"""
 import sys
