@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from pydantic import ValidationError
 
 from bem.arrays import Picture
 from bem.camera import Outcome
@@ -36,7 +37,11 @@ class Filter:
         if model is not None:
             changes["model"] = str(model)
         base = settings or PipelineSettings()
-        self.settings = type(base).model_validate(dict(base) | changes) if changes else base
+        try:
+            self.settings = type(base).model_validate(dict(base) | changes) if changes else base
+        except ValidationError as error:
+            problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+            raise BemError("; ".join(problems)) from None
         self._detector = load_detector(self.settings)
         self.names = self._detector.info.names
         """The model's class names."""

@@ -1,5 +1,6 @@
 """Frames from a video file, an image, a folder of images, a network camera or a webcam."""
 
+import math
 import re
 import sys
 import time
@@ -20,6 +21,7 @@ from bem.frame import Frame
 UNTOUCHED_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png"}
 IMAGE_SUFFIXES = UNTOUCHED_SUFFIXES | {".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
 DEFAULT_FPS = 10.0
+STATE_THEIR_LENGTH = ("mov", "matroska", "avi")
 WEBCAM_FORMATS = {"darwin": "avfoundation", "win32": "dshow"}
 NAMELESS = {"video", "img", "img1", "images", "frames", "input", "jpegimages"}
 """Names that say nothing of the camera, so the folder above gives it its name."""
@@ -34,10 +36,10 @@ def redact(location: str) -> str:
     scheme, is_url, rest = location.partition("://")
     if not is_url:
         return location
-    if re.match(r"[^/@?]+/[^@]*\?", rest) and not re.match(r"[^/:]*:\d*[^\d/]", rest):
-        rest = rest.partition("?")[0]  # an @ in this query does not end a password
-    rest = rest.rpartition("@")[2].partition("?")[0]
-    return f"{scheme}://" + re.sub(r"(?i)(pass(?:word|wd)?|pwd|token)=.*", r"\1=***", rest)
+    # Passwords hold unescaped @ / and ?, so only what can be no part of one is shown.
+    end = re.search(r"(?i)\?|(pass(word|wd)?|pwd|token)=|$", rest)
+    shown = rest[rest.rfind("@") + 1 : end.start() if end else None]
+    return f"{scheme}://{shown or '***'}"
 
 
 def is_live(location: str) -> bool:
@@ -122,13 +124,15 @@ class Source:
             self._open(f"file:{path}", None, options, None)
 
     def _open(self, target: str, driver: str | None, options: dict[str, str], timeout: float | None) -> None:
+        deadline = time.monotonic() + (timeout or math.inf)
         try:
             container = av.open(
                 target, "r", format=driver, options=options, timeout=timeout, metadata_errors="replace"
             )
         except (av.FFmpegError, ValueError) as error:
             # FFmpeg's own error quotes the address, password and all, so it is not chained.
-            raise SourceError(f"cannot open {self.label}: {_cause(error)}") from None
+            cause = "timed out" if time.monotonic() >= deadline else _cause(error)
+            raise SourceError(f"cannot open {self.label}: {cause}") from None
         # FFmpeg would draw a text file as a film of a terminal.
         if not container.streams.video or container.format.name == "tty":
             container.close()
@@ -185,7 +189,12 @@ class Source:
     def _decoded(self, container: InputContainer) -> Iterator[tuple[float, av.VideoFrame]]:
         origin: float | None = None
         seconds = -1 / self.fps
-        for packet in container.demux(video=0):
+        reached = 0.0
+        for packet in container.demux():
+            if packet.pts is not None:
+                reached = max(reached, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+            if packet.stream is not container.streams.video[0]:
+                continue
             try:
                 frames = packet.decode()
             except av.InvalidDataError:
@@ -202,6 +211,10 @@ class Source:
                 yield seconds, frame
         if seconds < 0 and origin is None:
             raise SourceError(f"{self.label} holds no frame that can be decoded")
+        # FFmpeg takes the end of a file that was cut short for the end of the film.
+        stated = (container.duration or 0) / av.time_base
+        if container.format.name.startswith(STATE_THEIR_LENGTH) and 0 < reached < stated - 0.5:
+            raise SourceError(f"{self.label} broke off after {reached:.1f} of its {stated:.1f} seconds")
 
     def close(self) -> None:
         if self._container is not None:

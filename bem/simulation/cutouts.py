@@ -60,7 +60,8 @@ def _dressed(look: int) -> Array:
 def cutout(look: int, height: int, pose: int = 0, faces_left: bool = False) -> Array:
     """Float BGRA, with alpha from 0 to 1 and already multiplied into the colours."""
     person = _dressed(look)
-    rows, columns = np.indices(person.shape[:2], np.float32)
+    grid: Array = np.indices(person.shape[:2], np.float32)
+    rows, columns = grid
     below_hip = ((rows / len(person) - HIP) / (1 - HIP)).clip(0, 1)
     middle = np.average(columns[0], weights=person[round(HIP * len(person)), :, 3])
     legs_closed = 0.4 * np.sin(np.pi * pose / POSES) ** 2

@@ -1,0 +1,1 @@
+"""Compares the method with its alternatives on labelled footage."""

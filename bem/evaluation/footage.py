@@ -1,0 +1,138 @@
+"""Labelled footage: one camera's frames, and the truth of each."""
+
+import configparser
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from pathlib import Path
+
+from bem.errors import BemError
+from bem.evaluation import label_files, layouts
+from bem.evaluation.truth import Truth
+from bem.sources import Source
+
+NOBODY = Truth.of([])
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the files themselves leave open."""
+
+    labels: Path | None = None
+    fps: float | None = None
+    first_frame: int | None = None
+    """The number in the name of the label file for a video's first frame."""
+    camera_prefix: int | None = None
+    """How many leading characters of an image's name tell its camera."""
+
+
+@dataclass(frozen=True)
+class Footage:
+    name: str
+    media: Path
+    fps: float | None
+    count: int | None
+    truths: dict[int, Truth]
+    unlisted: Truth | None
+    """The truth of a frame that the labels do not mention. None: such a frame is not scored."""
+    label_files: list[Path]
+    images: list[Path] = field(default_factory=list)
+
+    def open(self) -> Source:
+        source = Source(self.media, self.fps)
+        source.files = self.images
+        return source
+
+    def truth(self, index: int) -> Truth | None:
+        return self.truths.get(index, self.unlisted)
+
+    def labelled_classes(self) -> set[str]:
+        return {str(name) for truth in self.truths.values() for name in truth.names[truth.scored]}
+
+
+def find_footage(
+    paths: Sequence[Path], names: Sequence[str], reading: Reading
+) -> tuple[list[Footage], list[Path]]:
+    """The labelled footage at `paths`, and the footage without labels. `names` are the model's classes."""
+    found: list[Footage] = []
+    unlabelled: list[Path] = []
+    for path in paths:
+        every = layouts.find_media(path)
+        if not every:
+            raise BemError(f"{path} holds no video and no images")
+        if reading.labels and len(every) * len(paths) > 1:
+            raise BemError("--labels is for one video or image folder, but several were found")
+        labelled = {media: reading.labels or layouts.find_labels(media) for media in every}
+        if not any(labelled.values()):
+            raise BemError(f"found no MOT, YOLO, COCO or VOC labels for {path}: name them with --labels")
+        for media, labels in labelled.items():
+            if labels:
+                found += _read(media, labels, names, reading)
+            else:
+                unlabelled.append(media)
+    uses = Counter(footage.name for footage in found)
+    return [f if uses[f.name] == 1 else replace(f, name=f"{f.media}: {f.name}") for f in found], unlabelled
+
+
+def _read(media: Path, labels: Path, names: Sequence[str], reading: Reading) -> list[Footage]:
+    fps = reading.fps or _mot_frame_rate(media)
+    with Source(media, fps) as source:
+        whole = Footage(source.name, media, fps, source.count, {}, NOBODY, [labels], source.files)
+    if labels.is_dir():
+        if files := layouts.label_files(labels, ".xml"):
+            by_stem, unlisted = label_files.read_voc(files), None
+        elif files := layouts.label_files(labels, ".txt"):
+            by_stem, unlisted = label_files.read_yolo(files, names), NOBODY
+        else:
+            raise BemError(f"{labels} holds no YOLO (.txt) or Pascal VOC (.xml) files")
+    elif labels.suffix.lower() == ".json":
+        files, by_stem, unlisted = [labels], label_files.read_coco(labels), None
+    else:
+        return [replace(whole, truths=label_files.read_mot(labels))]
+
+    whole = replace(whole, unlisted=unlisted, label_files=files)
+    if not whole.images:
+        return [replace(whole, truths=_by_frame_number(by_stem, labels, reading.first_frame))]
+    by_stem = {stem.casefold(): truth for stem, truth in by_stem.items()}
+    if not any(image.stem.casefold() in by_stem for image in whole.images):
+        raise BemError(f"no label in {labels} is named after an image in {media}")
+    cameras = []
+    for prefix, images in _cameras(whole.images, reading.camera_prefix):
+        stems = [image.stem.casefold() for image in images]
+        truths = {index: by_stem[stem] for index, stem in enumerate(stems) if stem in by_stem}
+        name = f"{whole.name}-{prefix}" if prefix else whole.name
+        cameras.append(replace(whole, name=name, count=len(images), truths=truths, images=images))
+    return cameras
+
+
+def _cameras(images: list[Path], prefix: int | None) -> list[tuple[str, list[Path]]]:
+    is_llvip = {"visible", "infrared"} & {*images[0].parts[-3:-1]} and all(
+        re.fullmatch(r"\d{6}", image.stem) for image in images
+    )
+    length = prefix if prefix is not None else 2 if is_llvip else 0
+
+    def camera(image: Path) -> str:
+        return image.stem[:length]
+
+    return [(name, list(group)) for name, group in groupby(sorted(images, key=camera), camera)]
+
+
+def _by_frame_number(by_stem: dict[str, Truth], labels: Path, first: int | None) -> dict[int, Truth]:
+    numbered = {int(digits[-1]): t for stem, t in by_stem.items() if (digits := re.findall(r"\d+", stem))}
+    if len(numbered) < len(by_stem):
+        raise BemError(f"{labels}: labels for a video must each end with a frame number of their own")
+    if first is None and 0 not in numbered:
+        raise BemError(f"{labels}: are frames numbered from 0 or from 1? Say so with --first-frame")
+    return {number - (first or 0): truth for number, truth in numbered.items()}
+
+
+def _mot_frame_rate(media: Path) -> float | None:
+    file = media.absolute().with_name("seqinfo.ini")
+    info = configparser.ConfigParser()
+    try:
+        info.read(file, "utf-8-sig")
+        return info.getfloat("Sequence", "frameRate", fallback=None)
+    except (configparser.Error, ValueError) as error:
+        raise BemError(f"{file}: {' '.join(str(error).split())}") from error

@@ -1,0 +1,90 @@
+"""Finds the footage and its labels in the folders that labelling tools and datasets make."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from natsort import natsorted
+
+from bem.errors import BemError
+from bem.evaluation.label_files import NAME_LISTS
+from bem.sources import list_images
+
+VIDEO_SUFFIXES = {".mp4", ".mkv", ".avi", ".mov", ".webm", ".m4v", ".mpg", ".mpeg", ".ts", ".wmv", ".flv"}
+IMAGE_FOLDERS = ("img1", "images", "jpegimages", "frames", "obj_train_data")
+NOT_LABELS = {*NAME_LISTS, "readme.txt", "license.txt", "train.txt", "val.txt", "test.txt", "labels.txt"}
+
+
+def _children(folder: Path) -> dict[str, Path]:
+    """By name in lower case."""
+    return {path.name.lower(): path for path in natsorted(folder.iterdir()) if not path.name.startswith(".")}
+
+
+def label_files(folder: Path, suffix: str) -> list[Path]:
+    return [p for name, p in _children(folder).items() if name.endswith(suffix) and name not in NOT_LABELS]
+
+
+def find_media(path: Path) -> list[Path]:
+    """The videos and image folders at `path`, or in the folders below it."""
+    if not path.is_dir():
+        return [path]
+    children = _children(path)
+    if videos := [child for child in children.values() if child.suffix.lower() in VIDEO_SUFFIXES]:
+        return videos
+    for name in IMAGE_FOLDERS:
+        if name in children and children[name].is_dir():
+            return find_media(children[name])
+    if list_images(path):
+        return [path]
+    return [media for child in children.values() if child.is_dir() for media in find_media(child)]
+
+
+def find_labels(media: Path) -> Path | None:
+    """A MOT or COCO file, or a folder of YOLO or VOC files."""
+    return next((path for path in _candidates(media.absolute()) if path and _holds_labels(path)), None)
+
+
+def _candidates(media: Path) -> Iterator[Path | None]:
+    beside = _children(media.parent)
+    yield from (beside.get(f"{media.stem.lower()}{suffix}") for suffix in (".txt", ".json"))
+    if media.is_dir():
+        yield from _within(media)
+        yield media
+        # Ultralytics' images/train has labels/train.
+        if media.parent.name.lower() == "images" and (labels := _children(media.parents[1]).get("labels")):
+            yield labels / media.name
+    # Labels in the folder above belong to this footage only if it has no rival there.
+    if media.is_dir() or len(find_media(media.parent)) == 1:
+        yield from _within(media.parent, shared=media.is_dir() and media.name.lower() not in IMAGE_FOLDERS)
+    if media.is_dir() and len(media.parents) > 1:
+        yield from _within(media.parents[1], shared=True)
+
+
+def _within(folder: Path, shared: bool = False) -> Iterator[Path | None]:
+    """Only labels that name their images can be `shared` by several folders."""
+    children = _children(folder)
+    if not shared:
+        yield children.get("gt.txt")
+        yield (
+            _children(children["gt"]).get("gt.txt") if "gt" in children and children["gt"].is_dir() else None
+        )
+        yield children.get("labels")
+        yield from _only_json(folder)
+    if (annotations := children.get("annotations")) and annotations.is_dir():
+        yield from _only_json(annotations)
+        yield annotations
+
+
+def _only_json(folder: Path) -> Iterator[Path]:
+    files = [file for file in label_files(folder, ".json") if _mentions_annotations(file)]
+    if len(files) > 1:
+        raise BemError(f"{folder} has {len(files)} COCO files: choose one with --labels")
+    yield from files
+
+
+def _mentions_annotations(file: Path) -> bool:
+    """Tells COCO's files from others, such as an earlier run's results."""
+    return b'"annotations"' in file.read_bytes()
+
+
+def _holds_labels(path: Path) -> bool:
+    return bool(label_files(path, ".txt") or label_files(path, ".xml")) if path.is_dir() else path.is_file()

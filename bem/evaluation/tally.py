@@ -1,0 +1,42 @@
+"""The running counts of one method."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bem.arrays import Array
+from bem.evaluation.curves import Curve
+from bem.evaluation.matching import Judged, Verdict
+from bem.evaluation.truth import Truth
+
+COUNTS = ("labelled", "found", "phantoms", "near_misses", "momentary_misses", "lost", "gained")
+ABSENT, FOUND, JUST_MISSED = range(3)
+
+
+@dataclass
+class Tally:
+    counts: Counter[str] = field(default_factory=Counter)
+    curve: Curve = field(default_factory=Curve)
+    _before: Array = field(default_factory=lambda: np.zeros(0, int))
+
+    def add(self, judged: Judged, alone: Judged, truth: Truth, links: Array) -> None:
+        """`alone` is the detector's own result; `links` are the labels' rows in the frame before."""
+        before = np.append(self._before, ABSENT)[links]
+        just_missed = truth.scored & (before == FOUND)
+        self._before = np.select([judged.found, just_missed], [FOUND, JUST_MISSED], ABSENT)
+        marks = {
+            "labelled": truth.scored,
+            "found": judged.found,
+            "phantoms": judged.verdicts == Verdict.PHANTOM,
+            "near_misses": judged.verdicts == Verdict.NEAR_MISS,
+            "momentary_misses": judged.found & (before == JUST_MISSED),
+            "lost": alone.found & ~judged.found,
+            "gained": judged.found & ~alone.found,
+        }
+        self.counts.update({name: int(marked.sum()) for name, marked in marks.items()})
+        self.curve.add(judged, truth)
+
+    def merge(self, other: "Tally") -> None:
+        self.counts.update(other.counts)
+        self.curve.merge(other.curve)

@@ -1,0 +1,123 @@
+import json
+import runpy
+
+import cv2
+import pytest
+from playwright.sync_api import sync_playwright
+
+from bem.evaluation.methods import METHODS
+from bem.simulation import Poster, Scene
+from tests.files.media import FRAMES, SCENE, bem, read_lines, scene_pictures, write_video
+from tests.programs import need
+
+ODD_NAME = "<b>yard & $1"
+SCORED = FRAMES - 25
+
+
+@pytest.fixture(scope="module")
+def footage(tmp_path_factory):
+    root = tmp_path_factory.mktemp("footage")
+    rows = [
+        f"{index + 1},1,{x1},{y1},{x2 - x1},{y2 - y1},1,1,1\n"
+        for index in range(FRAMES)
+        for x1, y1, x2, y2 in (truth.box for truth in SCENE.truth(index) if truth.kind == "person")
+    ]
+    for name in "gate", ODD_NAME, "unlabelled":
+        (root / name).mkdir()
+        write_video(root / name / "video.mp4", scene_pictures())
+        if name != "unlabelled":
+            (root / name / "gt.txt").write_text("".join(rows))
+    return root
+
+
+@pytest.fixture(scope="module")
+def evaluated(footage):
+    result = bem("eval", footage, "--json", footage / "results.json", "--html", footage / "report.html")
+    return result, json.loads((footage / "results.json").read_text())
+
+
+def test_every_method_is_compared(evaluated):
+    printed, results = evaluated
+    methods = results["total"]["methods"]
+    assert list(methods) == list(METHODS)
+    assert methods["none"]["found"] == methods["none"]["phantoms"] == 2 * SCORED
+    for name in "regional", "default", "mog2":
+        assert (methods[name]["phantoms_removed"], methods[name]["real_lost"]) == (1, 0)
+    assert (methods["bytetrack"]["phantoms_removed"], methods["bytetrack"]["real_lost"]) == (0, 0)
+    assert "unlabelled" in printed.stderr
+    assert all(printed.stdout.count(f" {name} ") == 3 for name in METHODS)
+
+
+def test_cameras_do_not_share_a_memory(evaluated):
+    first, second = evaluated[1]["sequences"]
+    assert first["methods"] == second["methods"]
+
+
+def test_the_sweep_tends_to_the_detector_as_the_penalty_vanishes(evaluated):
+    paper = evaluated[1]["total"]["paper"]
+    sweep = {(point["alpha"], point["gamma"]): point["p_auc"] for point in paper["sweep"]}
+    assert sweep[0.1, 1] == pytest.approx(paper["detector"]["p_auc"], abs=0.002)
+    assert sweep[1, 0.001] > paper["control"]["p_auc"] > paper["detector"]["p_auc"]
+
+
+@pytest.mark.parametrize(
+    ("row", "options"),
+    [
+        ("none", ["--method", "none", "--full-frames"]),
+        ("paper", ["--method", "paper"]),
+        ("default", []),
+    ],
+)
+def test_a_row_is_what_filter_and_the_reference_scorer_give(
+    shared, footage, evaluated, tmp_path, row, options
+):
+    bem("filter", footage / "gate" / "video.mp4", "--out", tmp_path / "events", *options)
+    score = runpy.run_path(str(shared / "score.py"))["score"]
+    expected = score(footage / "gate", read_lines(tmp_path / "events"))
+    assert {name: evaluated[1]["sequences"][0]["methods"][row][name] for name in expected} == expected
+
+
+def test_the_report_stands_alone_and_keeps_names_as_text(footage, evaluated):
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=need("chromium")).new_page()
+        requests = []
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto((footage / "report.html").as_uri())
+        assert set(page.locator("section h2").all_inner_texts()) == {"total", ODD_NAME, "gate"}
+        assert page.locator("figure img").count() >= 6
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    assert len([url for url in requests if not url.startswith("data:")]) == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--methods", "magic"], "no method 'magic'"),
+        (["--methods", "none", "--warm-up", "60"], "lower --warm-up"),
+        (["--class", "unicorn"], "no class 'unicorn'"),
+    ],
+)
+def test_mistakes_get_one_line(footage, options, cause):
+    assert cause in bem("eval", footage / "gate", *options, fails=True).stderr
+
+
+def test_labels_are_never_overwritten(footage):
+    assert (
+        "it is an input"
+        in bem("eval", footage / "gate", "--json", footage / "gate/gt.txt", fails=True).stderr
+    )
+
+
+def test_probe_follows_an_object_and_tells_where_it_dips(tmp_path):
+    picture = tmp_path / "poster.png"
+    cv2.imwrite(str(picture), Scene(size=(256, 192), posters=[Poster(232, 130, height=70)]).picture(0))
+    options = [picture, "--class", "person", "--json", tmp_path / "probe.json"]
+    assert "under" not in bem("probe", *options, "--conf", 0.02).stdout
+    [poster] = json.loads((tmp_path / "probe.json").read_text())["objects"]
+    assert all(scores[16] == pytest.approx(poster["score"], abs=1e-3) for scores in poster["scores"].values())
+    assert poster["scores"]["shift right"][-1] is None  # it has left the picture
+
+    printed = bem("probe", *options, "--conf", poster["score"] - 0.001, "--out", tmp_path / "plot.png").stdout
+    assert "at shift right" in printed
+    assert cv2.imread(str(tmp_path / "plot.png")).std() > 10
+    assert "no frame 1" in bem("probe", picture, "--frame", 1, fails=True).stderr

@@ -1,0 +1,124 @@
+import runpy
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
+
+from bem.boxes import Boxes
+from bem.evaluation.curves import Curve
+from bem.evaluation.footage import Reading, find_footage
+from bem.evaluation.matching import Verdict, judge, link
+from bem.evaluation.tally import Tally
+from bem.evaluation.truth import Label, Role, Truth, pair_classes
+
+NAMES = ["person", "car"]
+CLASSES = {name: name for name in NAMES}
+
+
+def random_boxes(random, count, size=(300, 300)):
+    corners = random.uniform(0, size, (count, 2))
+    return np.c_[corners, corners + random.uniform(20, 90, (count, 2))]
+
+
+def guesses(random, truth, names, size=(300, 300)):
+    """Loose copies of some labels, doubles among them, and a few boxes anywhere."""
+    rows = random.integers(len(truth.xyxy), size=len(truth.xyxy) + 1) if len(truth.xyxy) else []
+    xyxy = np.r_[truth.xyxy[rows] + random.uniform(-9, 9, (len(rows), 4)), random_boxes(random, 2, size)]
+    xyxy[:, 2:] = np.maximum(xyxy[:, 2:], xyxy[:, :2] + 1)
+    return Boxes(xyxy, random.uniform(0.01, 1, len(xyxy)), random.choice(names, len(xyxy)))
+
+
+def coco_ap50(frames):
+    def dataset(rows):
+        coco = COCO()
+        coco.dataset = {
+            "images": [{"id": image} for image in range(len(frames))],
+            "categories": [{"id": number} for number in range(len(NAMES))],
+            "annotations": [
+                {"id": number, "image_id": image, "category_id": NAMES.index(name), "area": 1}
+                | {"bbox": [*box[:2], *(box[2:] - box[:2])], key: value}
+                for number, (image, name, box, key, value) in enumerate(rows, 1)
+            ],
+        }
+        coco.createIndex()
+        return coco
+
+    labels, found = [], []
+    for image, (truth, boxes) in enumerate(frames):
+        for name, box, role in zip(truth.names, truth.xyxy, truth.roles, strict=True):
+            labels.append((image, name, box, "iscrowd", int(role == Role.CROWD)))
+        for name, box, score in zip(boxes.classes, boxes.xyxy, boxes.scores, strict=True):
+            found.append((image, name, box, "score", score))
+    evaluator = COCOeval(dataset(labels), dataset(found), "bbox")
+    evaluator.evaluate()
+    evaluator.accumulate()
+    evaluator.summarize()
+    return evaluator.stats[1]
+
+
+@settings(derandomize=True, max_examples=10, deadline=None)
+@given(st.integers(0, 10_000))
+def test_ap50_agrees_with_pycocotools(seed):
+    random = np.random.default_rng(seed)
+    curve, frames = Curve(), []
+    for _ in range(30):
+        roles = random.choice([Role.SCORED, Role.CROWD], 5, p=[0.9, 0.1])
+        boxes = random_boxes(random, random.integers(6))
+        truth = Truth.of([Label(random.choice(NAMES), *row) for row in zip(boxes, roles, strict=False)])
+        frames.append((truth, guesses(random, truth, NAMES)))
+        curve.add(judge(frames[-1][1], truth, CLASSES), truth)
+    assert curve.ap50() == pytest.approx(coco_ap50(frames), abs=1e-3)
+
+
+@pytest.mark.parametrize(("scene", "size"), [("mall", (1920, 1080)), ("highway", (320, 240))])
+def test_the_counts_agree_with_the_reference_scorer(shared, scene, size):
+    names = ["person", "car", "truck"]
+    [footage], _ = find_footage([shared / "scenes" / scene], names, Reading())
+    classes = pair_classes(footage.labelled_classes(), names, [])
+    with footage.open() as source:
+        warm_up = round(5 * source.fps)
+    random, tally, events = np.random.default_rng(0), Tally(), []
+    for seq in range(footage.count):
+        truth = footage.truth(seq).fitted(size, classes)
+        boxes = guesses(random, truth, names, size)
+        rows = zip(boxes.classes, boxes.scores, boxes.xyxy, strict=True)
+        events.append({"seq": seq, "detections": [{"label": n, "score": s, "box": b} for n, s, b in rows]})
+        if seq >= warm_up:
+            judged = judge(boxes, truth, classes)
+            tally.add(judged, judged, truth, link(truth, None))
+    expected = runpy.run_path(str(shared / "score.py"))["score"](shared / "scenes" / scene, events)
+    assert min(expected.values()) > 50
+    assert {name: tally.counts[name] for name in expected} == expected
+
+
+def people(*rows):
+    """Each row is a box's left edge and its score."""
+    xyxy = np.reshape([(left, 0, left + 40, 100) for left, _ in rows], (-1, 4))
+    return Boxes(xyxy, np.array([score for _, score in rows]), np.array(["person"] * len(rows), str))
+
+
+def test_p_auc_and_false_positives_at_equal_recall():
+    truth = Truth.of([Label("person", (left, 0, left + 40, 100)) for left in (0, 100, 200)])
+    judged = judge(people((0, 0.8), (500, 0.6), (100, 0.4), (1, 0.2)), truth, CLASSES)
+    assert judged.verdicts.tolist() == [Verdict.FOUND, Verdict.PHANTOM, Verdict.FOUND, Verdict.NEAR_MISS]
+    curve = Curve()
+    curve.add(judged, truth)
+    assert curve.p_auc() == pytest.approx(0.4 + 0.2 * (1 / 2 + 2 / 3 + 2 / 4), abs=1e-3)
+    assert [curve.false_when_found(found) for found in (1, 2, 3)] == [0, 1, None]
+
+
+@pytest.mark.parametrize("ids", [(7, 8), (-1, -1)])
+@pytest.mark.parametrize(("seen", "misses"), [("x.x.x", 2), ("x..x", 0), (".x.", 0), ("xx.xx", 1)])
+def test_a_momentary_miss_is_found_missed_found(ids, seen, misses):
+    tally, before = Tally(), None
+    for index, mark in enumerate(seen):
+        walker = Label("person", (5 * index, 0, 5 * index + 40, 100), object_id=ids[0])
+        bystander = Label("person", (300, 0, 340, 100), object_id=ids[1])
+        truth = Truth.of([walker, bystander][:: 1 if index % 2 else -1])
+        judged = judge(people((300, 0.9), *[(5 * index, 0.9)] * (mark == "x")), truth, CLASSES)
+        tally.add(judged, judged, truth, link(truth, before))
+        before = truth
+    assert tally.counts["momentary_misses"] == misses

@@ -1,0 +1,53 @@
+"""Small videos, image folders and commands for tests."""
+
+import json
+from contextlib import closing
+
+import cv2
+from click.testing import CliRunner
+
+from bem.drawing import VideoWriter
+from bem.simulation import Figure, Poster, Scene
+from bem_cli.main import main
+from tests.detectors.models import real_model
+
+IMGSZ = 256
+SCENE = Scene(
+    seed=1,
+    size=(256, 192),
+    fps=5,
+    figures=[Figure([(2, -30, 185), (9, 130, 185)], height=110, look=0)],
+    posters=[Poster(212, 100, height=86)],
+)
+FRAMES = 45
+
+
+def write_video(path, pictures, fps=5):
+    with closing(VideoWriter(path, fps)) as film:
+        for index, picture in enumerate(pictures):
+            film.write(picture, round(1000 * index / fps))
+    return path
+
+
+def write_images(folder, pictures, name="frame{}.png"):
+    folder.mkdir(parents=True, exist_ok=True)
+    for index, picture in enumerate(pictures):
+        cv2.imwrite(str(folder / name.format(index)), picture)
+    return folder
+
+
+def scene_pictures(count=FRAMES):
+    return map(SCENE.picture, range(count))
+
+
+def bem(command, *arguments, fails=False):
+    """Runs a command with a real model. A failure must be one line."""
+    options = [command, "--model", real_model(), "--imgsz", IMGSZ, *arguments]
+    result = CliRunner().invoke(main, list(map(str, options)), catch_exceptions=False)
+    assert result.exit_code == int(fails), result.output
+    assert not fails or result.stderr.splitlines()[-1].startswith("Error: ")
+    return result
+
+
+def read_lines(path):
+    return [json.loads(line) for line in path.read_text("utf-8").splitlines()]

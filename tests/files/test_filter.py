@@ -1,0 +1,130 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import bem as api
+from bem.drawing import KEPT, SUPPRESSED
+from bem.sources import Source
+from bem_schemas import FrameEvent
+from tests.detectors.models import real_model
+from tests.files.media import FRAMES, IMGSZ, SCENE, bem, read_lines, scene_pictures, write_images, write_video
+
+
+@pytest.fixture(scope="module")
+def filtered(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("filter")
+    write_video(folder / "gate.mp4", scene_pictures())
+    outputs = ["--out", folder / "events", "--objects", folder / "objects", "--video", folder / "drawn.mp4"]
+    bem("filter", folder / "gate.mp4", *outputs)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def cleaner():
+    return api.Filter(real_model(), imgsz=IMGSZ)
+
+
+def test_the_poster_is_suppressed_and_the_walker_kept(filtered):
+    events = read_lines(filtered / "events")
+    assert [(e["camera_id"], e["seq"], e["ts_ms"]) for e in events] == [
+        ("gate", n, 200 * n) for n in range(FRAMES)
+    ]
+    poster, walker = SCENE.truth(FRAMES - 1)
+    assert [box["box"] for box in events[-1]["detections"]] == [pytest.approx(walker.box, abs=10)]
+    background = [box["box"] for box in events[-1]["suppressed"] if box["reason"] == "background"]
+    assert background == [pytest.approx(poster.box, abs=10)]
+    assert [event["type"] for event in read_lines(filtered / "objects")].count("arrived") == 1
+
+
+def test_the_video_shows_both(filtered):
+    with Source(filtered / "drawn.mp4") as source:
+        frames = list(source.frames())
+    assert [frame.ts_ms for frame in frames] == [200 * n for n in range(FRAMES)]
+    for colour in KEPT, SUPPRESSED:
+        assert (np.abs(frames[-1].image - np.array(colour)).max(2) < 25).sum() > 200
+
+
+def test_the_api_agrees_with_the_command_on_a_file_and_frame_by_frame(filtered, cleaner):
+    expected = [FrameEvent(**line) for line in read_lines(filtered / "events")]
+    for _ in range(2):
+        assert [outcome.event for outcome in cleaner.run(filtered / "gate.mp4")] == expected
+    reused = np.empty_like(SCENE.picture(0))
+    with Source(filtered / "gate.mp4") as source:
+        for frame, event in zip(source.frames(), expected, strict=True):
+            reused[:] = frame.image
+            assert cleaner.update(reused, "gate", frame.ts_ms).event == event
+
+
+def test_a_bad_frame_raises_and_harms_nothing(cleaner):
+    with pytest.raises(api.UnreadableFrame, match="not a JPEG"):
+        cleaner.update(b"text", "bad")
+    with pytest.raises(TypeError, match="BGR"):
+        cleaner.update(None, "bad")
+    assert cleaner.update(SCENE.picture(0), "bad").event.width == 256
+
+
+def test_a_wrong_setting_is_refused_by_name():
+    with pytest.raises(api.BemError, match="confidence"):
+        api.Filter(confidence=0.5)
+
+
+def test_conversion_to_supervision(filtered, cleaner):
+    event = FrameEvent(**read_lines(filtered / "events")[-1])
+    converted = api.to_supervision(event, cleaner.names)
+    assert converted.xyxy.tolist() == [pytest.approx(box.box) for box in event.detections]
+    assert converted.tracker_id.tolist() == [box.track_id for box in event.detections]
+    assert [cleaner.names[number] for number in converted.class_id] == list(converted["class_name"])
+    assert len(api.to_supervision(event.model_copy(update={"detections": []}), cleaner.names)) == 0
+
+
+def test_importing_the_package_loads_nothing_heavy():
+    code = "import sys, bem; print({'torch', 'cv2', 'av', 'numpy'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_an_unreadable_image_is_named_and_the_rest_go_on(tmp_path, cleaner):
+    write_images(tmp_path, scene_pictures(3))
+    (tmp_path / "frame1.png").write_bytes(b"")
+    result = bem("filter", tmp_path)
+    assert [json.loads(line)["seq"] for line in result.stdout.splitlines()] == [0, 2]
+    assert "frame1.png" in result.stderr
+    with pytest.warns(UserWarning, match="frame1.png"):
+        assert len(list(cleaner.run(tmp_path))) == 2
+
+
+def test_a_video_that_is_cut_short_gives_its_frames_and_then_an_error(tmp_path):
+    video = write_video(tmp_path / "cut.mkv", scene_pictures(20))
+    video.write_bytes(video.read_bytes()[: video.stat().st_size * 3 // 4])
+    result = bem("filter", video, fails=True)
+    assert 0 < len(result.stdout.splitlines()) < 20
+    assert "broke off" in result.stderr
+
+
+@pytest.mark.parametrize("option", ["--out", "--objects", "--video"])
+def test_an_input_is_never_overwritten(tmp_path, option):
+    video = write_video(tmp_path / "a.mp4", scene_pictures(2))
+    before = video.read_bytes()
+    (tmp_path / "link.mp4").hardlink_to(video)
+    assert "it is an input" in bem("filter", video, option, tmp_path / "link.mp4", fails=True).stderr
+    assert video.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "cause"),
+    [
+        ("--model", "missing/weights.pt", "weights.pt"),
+        ("--video", "drawn.xyz", ".mp4"),
+        ("--video", "drawn.webm", ".mp4"),
+        ("--objects", "no/folder", "no folder"),
+        ("--objects", "earlier", "two outputs"),
+    ],
+)
+def test_a_mistake_leaves_earlier_results_alone(filtered, tmp_path, option, value, cause):
+    earlier = tmp_path / "earlier"
+    earlier.write_text("kept")
+    result = bem("filter", filtered / "gate.mp4", "--out", earlier, option, tmp_path / value, fails=True)
+    assert cause in result.stderr
+    assert earlier.read_text() == "kept"
