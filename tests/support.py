@@ -76,12 +76,12 @@ def read(settings, topic, count):
 class RunningService:
     """`bem run` in a process of its own. Entering waits until it is ready."""
 
-    def __init__(self, settings):
+    def __init__(self, settings, command=(*BEM, "run")):
         self.settings = settings
         self.port = settings.metrics_port
         self._log = tempfile.NamedTemporaryFile(prefix="bem-run-")  # noqa: SIM115
         self.process = subprocess.Popen(
-            [*BEM, "run"],
+            command,
             env=environment(settings),
             stdout=self._log,
             stderr=self._log,

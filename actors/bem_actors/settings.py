@@ -135,10 +135,12 @@ def _merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
 
 
 def _refuse_unknown_variables() -> None:
-    known = [CONFIG_VARIABLE, *(f"BEM_{name.upper()}" for name in Settings.model_fields)]
+    fields = {f"BEM_{name.upper()}": field for name, field in Settings.model_fields.items()}
+    known = [CONFIG_VARIABLE, *fields]
+    tables = tuple(f"{name}__" for name, field in fields.items() if field.default_factory)
     for variable in os.environ:
         name = variable.upper()
-        if name.startswith("BEM_") and name.split("__")[0] not in known:
+        if name.startswith("BEM_") and name not in known and not name.startswith(tables):
             raise BemError(f"Unknown setting {variable} in the environment{_hint(name, known)}")
 
 

@@ -1,0 +1,175 @@
+"""Seeded faults against real Kafka and a Ray cluster of three nodes, then an audit of the topics.
+
+python -m tests.service.chaos --faults 33 --seconds 130
+"""
+
+import json
+import os
+import random
+import subprocess
+import tempfile
+import time
+from collections import Counter, defaultdict
+from contextlib import ExitStack, suppress
+from itertools import cycle, islice
+from pathlib import Path
+from unittest.mock import patch
+
+import click
+import psutil
+
+from bem_actors.cluster import private_home, stay_on_loopback
+from bem_cli.broker import Broker
+from tests.detectors.models import real_model
+from tests.service.traffic import Traffic, actors, alive, by_camera, interleaved, street, without_service
+from tests.support import RunningService, free_port, isolated_settings, wait_for
+
+FAULTS = (
+    *("kill-source", "kill-detector", "kill-memory", "kill-sink", "kill-node", "kill-service"),
+    *("kill-broker", "freeze-sink", "freeze-source", "freeze-detector", "rebalance"),
+)
+
+
+class World:
+    """The broker, the cluster and one or two services. It signals only processes that it started."""
+
+    def __init__(self, stack, folder, seed, **changes):
+        self.stack, self.folder, self.random = stack, folder, random.Random(seed)
+        self.broker = stack.enter_context(Broker(folder=folder / "kafka"))
+        stay_on_loopback()
+        from ray.cluster_utils import Cluster
+
+        self.cluster = Cluster()
+        stack.callback(self.cluster.shutdown)
+        for _ in range(3):
+            self.add_node()
+        self.settings = isolated_settings(self.broker, ray_address=self.cluster.address, **changes)
+        self.service, self.second, self.frozen = self.start(self.settings), None, []
+        stack.callback(self.wake)
+
+    def add_node(self):
+        with patch.dict(os.environ, private_home(self.folder)):
+            self.cluster.add_node(num_cpus=1, include_dashboard=False, object_store_memory=2**28)
+
+    def start(self, settings):
+        return self.stack.enter_context(RunningService(settings))
+
+    def inject(self, fault):
+        action, _, target = fault.partition("-")
+        if fault == "rebalance" and self.second:
+            assert self.second.stop() == 0
+            self.second = None
+        elif fault == "rebalance":
+            other = {"metrics_port": free_port(), "detectors": 1, "lanes": 1}
+            self.second = self.start(self.settings.model_copy(update=other))
+        elif target == "service":
+            self.service.process.kill()
+            self.service.process.wait()
+            self.service = self.start(self.settings)
+        elif target == "broker":
+            self.broker.process.kill()
+            self.broker.__exit__()
+            wait_for(lambda: not self.service.ready(), "the service to miss Kafka")
+            self.broker = self.stack.enter_context(Broker(self.broker.port, self.folder / "kafka"))
+        elif target == "node":
+            node = self.random.choice(sorted(self.cluster.worker_nodes, key=lambda node: node.node_id))
+            raylet = psutil.Process(node.all_processes["raylet"][0].process.pid)
+            for process in [raylet, *raylet.children(recursive=True)]:
+                with suppress(psutil.Error):
+                    process.kill()
+            self.cluster.remove_node(node, allow_graceful=False)
+            self.add_node()
+        else:
+            before = wait_for(lambda: actors(target.title()), f"a {target}")
+            victim = self.random.choice(before)
+            if action == "kill":
+                victim.kill()
+            else:
+                victim.suspend()
+                self.frozen.append(victim)
+            wait_for(lambda: set(actors(target.title())) - set(before), f"a new {target}")
+
+    def wake(self):
+        """True if a frozen process was still there to be woken. Ray may have killed it by now."""
+        woken = False
+        for process in filter(alive, self.frozen):
+            with suppress(psutil.Error):
+                process.resume()
+                woken = True
+        self.frozen.clear()
+        return woken
+
+
+def run(world, frames, faults):
+    """Each fault strikes while frames are in flight. Returns the seconds until all cameras flowed again."""
+    cameras = len({frame.camera_id for frame in frames})
+    share = len(frames) // len(faults)
+    recoveries = defaultdict(list)
+    with Traffic(world.settings) as traffic:
+        for number, fault in enumerate(faults):
+            due = frames[number * share : (number + 1) * share if number + 1 < len(faults) else None]
+            before, after = due[:-cameras], due[-cameras:]
+            ids = traffic.send(before)
+            traffic.outcomes(ids[: world.random.randint(1, len(ids) // 4)])
+            struck = time.monotonic()
+            world.inject(fault)
+            traffic.through(after)
+            recoveries[fault].append(round(time.monotonic() - struck, 1))
+            woken = world.wake()
+            wait_for(world.service.ready, "the service to be ready")
+            print(f"{number + 1:3} {fault}: {recoveries[fault][-1]} s{', woken' * woken}", flush=True)
+    return dict(recoveries)
+
+
+def committed(settings, topic):
+    """Read by kcat, which shares no code with the service."""
+    command = ["kcat", "-C", "-e", "-q", "-b", settings.bootstrap, "-t", topic]
+    lines = subprocess.check_output([*command, "-X", "isolation.level=read_committed"], timeout=300)
+    return [json.loads(line) for line in lines.splitlines()]
+
+
+def audit(settings, frames):
+    """Raises AssertionError at a broken guarantee. Returns the counts, with faults and without."""
+    events = committed(settings, settings.topics.detections)
+    assert committed(settings, settings.topics.dead_letters) == []
+    sent = by_camera({"camera_id": frame.camera_id, "seq": frame.seq} for frame in frames)
+    got = by_camera(events)
+    for camera in sent:
+        assert [event["seq"] for event in got[camera]] == [frame["seq"] for frame in sent[camera]], camera
+    assert len(events) == len(frames)
+    objects = committed(settings, settings.topics.objects)
+    arrivals = Counter((m["camera_id"], m["track_id"]) for m in objects if m["type"] == "arrived")
+    assert set(arrivals.values()) == {1}, arrivals
+    calm = without_service(settings, frames)
+    counts = {
+        "kept": (sum(len(e["detections"]) for e in events), sum(len(o.event.detections) for o in calm)),
+        "arrivals": (len(arrivals), sum(m.type == "arrived" for outcome in calm for m in outcome.objects)),
+    }
+    print(f"{len(events)} frames, each once and in order. With faults and without: {counts}", flush=True)
+    for with_faults, without in counts.values():
+        assert abs(with_faults - without) <= 0.02 * without, counts
+    return counts
+
+
+@click.command()
+@click.option("--faults", default=33, help="How many; every kind comes once before any comes again.")
+@click.option("--only", multiple=True, type=click.Choice(FAULTS), help="The kinds to draw from.")
+@click.option("--seconds", default=130, help="Of footage from each camera, at 5 frames a second.")
+@click.option("--cameras", default=8)
+@click.option("--lanes", default=2)
+@click.option("--seed", default=0)
+@click.option("--hang-s", default=10.0)
+def main(faults, only, seconds, cameras, lanes, seed, hang_s):
+    frames = interleaved(street(f"camera-{n}", seconds, seed + n) for n in range(cameras))
+    kinds = random.Random(seed).sample(only or FAULTS, len(only or FAULTS))
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bem-chaos-")))
+        sizes = {"imgsz": 320, "lanes": lanes, "detectors": lanes, "hang_s": hang_s}
+        world = World(stack, folder, seed, model=real_model(), **sizes)
+        print("Seconds to recover:", run(world, frames, list(islice(cycle(kinds), faults))))
+        audit(world.settings, frames)
+    print("Passed")
+
+
+if __name__ == "__main__":
+    main()

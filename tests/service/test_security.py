@@ -1,0 +1,107 @@
+"""TLS, mutual TLS and SASL against the real broker."""
+
+import subprocess
+from contextlib import closing
+
+import psutil
+import pytest
+from kafka.admin import ScramMechanism, UserScramCredentialUpsertion
+
+from bem.errors import BemError
+from bem_actors.kafka import clients
+from bem_actors.kafka.clients import KafkaAway
+from bem_cli.broker import Broker
+from tests.programs import need
+from tests.service.traffic import Traffic, street
+from tests.support import BEM, environment, free_port, isolated_settings
+
+PASSWORD = "correct-horse-battery"
+MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
+
+
+def certificate(folder, name):
+    """A self-signed certificate for loopback, and a file that holds it with its key."""
+    cert, key, both = (folder / f"{name}.{suffix}" for suffix in ("crt", "key", "pem"))
+    request = f"req -x509 -newkey rsa:2048 -nodes -subj /CN={name} -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(
+        [need("openssl"), *request.split(), "-keyout", key, "-out", cert], check=True, capture_output=True
+    )
+    both.write_text(key.read_text() + cert.read_text())
+    return cert, both
+
+
+@pytest.fixture(scope="module")
+def secure(tmp_path_factory):
+    """Makes settings for the listener `sasl` or `mutual`."""
+    folder = tmp_path_factory.mktemp("tls")
+    (server_cert, server), (client_cert, client) = (
+        certificate(folder, "server"),
+        certificate(folder, "client"),
+    )
+    addresses = {"sasl": f"127.0.0.1:{free_port()}", "mutual": f"127.0.0.1:{free_port()}"}
+    module, jaas = "org.apache.kafka.common.security", "listener.name.sasl_ssl.{}.sasl.jaas.config"
+    properties = {
+        "listeners": f"SASL_SSL://{addresses['sasl']},SSL://{addresses['mutual']}",
+        "ssl.keystore.type": "PEM",
+        "ssl.keystore.location": server,
+        "ssl.truststore.type": "PEM",
+        "ssl.truststore.location": client_cert,
+        "listener.name.ssl.ssl.client.auth": "required",
+        "sasl.enabled.mechanisms": ",".join(MECHANISMS),
+        jaas.format("plain"): f'{module}.plain.PlainLoginModule required user_bem="{PASSWORD}";',
+        jaas.format("scram-sha-256"): f"{module}.scram.ScramLoginModule required;",
+        jaas.format("scram-sha-512"): f"{module}.scram.ScramLoginModule required;",
+    }
+    with Broker(properties=properties) as broker:
+        with closing(clients.admin(isolated_settings(broker))) as admin:
+            for mechanism in (ScramMechanism.SCRAM_SHA_256, ScramMechanism.SCRAM_SHA_512):
+                admin.alter_user_scram_credentials([UserScramCredentialUpsertion("bem", mechanism, PASSWORD)])
+        tables = {
+            "sasl": {"security_protocol": "SASL_SSL", "username": "bem", "password": PASSWORD},
+            "mutual": {"security_protocol": "SSL", "cert_file": client},
+        }
+
+        def settings(listener, changes=None, **others):
+            kafka = tables[listener] | {"ca_file": server_cert} | (changes or {})
+            return isolated_settings(broker, bootstrap=addresses[listener], kafka=kafka, **others)
+
+        yield settings
+
+
+def test_the_service_and_its_commands_run_over_sasl_and_tls(secure, model, run_service):
+    settings = secure("sasl", {"sasl_mechanism": "SCRAM-SHA-512"}, model=model, imgsz=320)
+    service = run_service(settings)
+    with Traffic(settings) as traffic:
+        assert traffic.through(street("gate", seconds=1))[0]["detections"]
+    for arguments in (["tail", "--from-start", "--count=1"], ["camera", "reset", "gate"]):
+        subprocess.run([*BEM, *arguments], env=environment(settings), check=True, timeout=300)
+    family = psutil.Process(service.process.pid).children(recursive=True)
+    logs = {file.path for process in family for file in process.open_files() if "/logs/" in file.path}
+    assert logs and subprocess.run(["grep", "-qs", PASSWORD, *logs]).returncode != 0
+    shown = [service.log(), service.metrics(), repr(settings), *(" ".join(p.cmdline()) for p in family)]
+    assert not any(PASSWORD in text for text in shown)
+
+
+@pytest.mark.parametrize("mechanism", MECHANISMS)
+def test_a_wrong_password_is_refused_and_not_retried(secure, mechanism):
+    clients.admin(secure("sasl", {"sasl_mechanism": mechanism})).close()
+    wrong = secure("sasl", {"sasl_mechanism": mechanism, "password": "not-the-password"})
+    for connect in (clients.admin, clients.consumer, clients.producer):
+        with pytest.raises(BemError, match=r"wrong kafka\.username or kafka\.password") as refusal:
+            connect(wrong)
+        assert not isinstance(refusal.value, KafkaAway)
+
+
+def test_run_says_in_one_line_that_the_password_is_wrong(secure, model):
+    wrong = secure("sasl", {"password": "not-the-password"}, model=model)
+    done = subprocess.run([*BEM, "run"], env=environment(wrong), capture_output=True, text=True, timeout=300)
+    assert done.returncode == 1
+    assert done.stderr.splitlines()[-1].startswith("Error: Kafka refused the login")
+    assert "not-the-password" not in done.stderr and "Traceback" not in done.stderr
+
+
+def test_mutual_tls_checks_both_ends(secure):
+    clients.admin(secure("mutual")).close()
+    for missing in ("cert_file", "ca_file"):
+        with pytest.raises(BemError, match="TLS to Kafka failed"):
+            clients.admin(secure("mutual", {missing: None}))
