@@ -52,8 +52,8 @@ spec:
       annotations:
         summary: Camera {{ $labels.camera }} suppresses more in each frame than at
           any time in the last day.
-        action: Look at its gallery in `bem watch`. If something real is there, run
-          `bem camera reset`.
+        action: Look at its gallery in `bem watch`. If it is real, take its class
+          out of the camera's `suppress`.
     - alert: BemCameraNeverSettles
       expr: 'max by (camera) (avg_over_time(bem_camera_state{state="ready"}[30m]))
         < 0.5

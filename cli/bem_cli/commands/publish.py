@@ -1,4 +1,5 @@
 import logging
+import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -59,7 +60,8 @@ def command(settings: "Settings", sources: tuple[str, ...], **flags: Any) -> Non
     interrupt_on_termination()
     publisher = Publisher(settings, cameras)
     with suppress(KeyboardInterrupt), publisher:
-        publisher.wait()
+        while publisher.is_running():  # Ctrl-C in a join would mark that thread as ended
+            time.sleep(0.05)
     faulty = []
     for camera in publisher.cameras:
         missing = camera.lost + camera.sender.unconfirmed

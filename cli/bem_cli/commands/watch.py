@@ -1,4 +1,5 @@
 import logging
+import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -36,5 +37,6 @@ def command(settings: "Settings", names: tuple[str, ...], **flags: Any) -> None:
     with suppress(KeyboardInterrupt), listen(settings.watch) as listener:
         with Feed(settings, board.add, BACKLOG) as feed, serving(settings, board, listener) as address:
             click.echo(f"The live page is at {address}")
-            feed.join()
+            while feed.is_alive():
+                time.sleep(1)
         raise BemError("the page can no longer read the topics")

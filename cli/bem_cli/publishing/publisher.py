@@ -39,9 +39,8 @@ class Publisher:
             camera.start()
         return self
 
-    def wait(self) -> None:
-        for camera in self.cameras:
-            camera.join()
+    def is_running(self) -> bool:
+        return any(camera.is_alive() for camera in self.cameras)
 
     def __exit__(self, *exception: object) -> None:
         for camera in self.cameras:
