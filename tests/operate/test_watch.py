@@ -104,7 +104,7 @@ def test_a_picture_is_the_very_frame_of_its_event(site):
         assert whole.shape == (120, 160, 3)
         assert whole[:20].mean() == pytest.approx(number, abs=0.6)
     crop = picture(site, frame=frame, side=256, box="200,60,280,180")
-    assert crop[30:-30, 30:-30].mean(axis=(0, 1)) == pytest.approx((0, 0, 255), abs=3)
+    assert crop[30:-30, 50:-50].mean(axis=(0, 1)) == pytest.approx((0, 0, 255), abs=3)
 
 
 def test_only_frames_that_exist_are_served(site):

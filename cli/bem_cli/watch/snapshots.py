@@ -7,12 +7,13 @@ from functools import lru_cache
 from kafka import KafkaConsumer, TopicPartition
 from kafka.errors import KafkaError
 
+from bem.arrays import Picture
 from bem.pictures import decode, measure
 from bem_cli.publishing.encode import encode_jpeg, within
 from bem_schemas.base import Box
 
 FETCH_TIMEOUT_S = 3
-CROP_MARGIN = 0.15
+CLOSE_UP = 1.25
 CONSUMER_OPTIONS = {
     "auto_offset_reset": "none",  # a deleted frame is an error, not another frame
     "max_partition_fetch_bytes": 1,  # a broker still returns one whole batch
@@ -31,17 +32,12 @@ class Snapshots:
         self._frame = lru_cache(maxsize=16)(self._fetch)
 
     def jpeg(self, frame_id: str, side: int, box: Box | None = None) -> bytes:
-        """The frame, or the box with a margin, at no more than `side` pixels."""
+        """The frame, or a close-up of the box, at no more than `side` pixels."""
         image = self._frame(frame_id)
-        width, height = size = measure(image, self._max_pixels)
+        size = measure(image, self._max_pixels)
         if box is None:
             return encode_jpeg(decode(image, within(size, side)))
-        margin = CROP_MARGIN * max(box[2] - box[0], box[3] - box[1], 8)
-        left, right = (int(min(max(x, 0), width)) for x in (box[0] - margin, box[2] + margin))
-        top, bottom = (int(min(max(y, 0), height)) for y in (box[1] - margin, box[3] + margin))
-        if left >= right or top >= bottom:
-            raise NoPicture(frame_id)
-        return encode_jpeg(decode(image, size)[top:bottom, left:right], max_side=side)
+        return encode_jpeg(_close_up(decode(image, size), box), max_side=side)
 
     def _fetch(self, frame_id: str) -> bytes:
         match frame_id.split("/"):
@@ -65,3 +61,17 @@ class Snapshots:
                     raise NoPicture(offset)
                 return bytes(record.value)
         raise NoPicture(offset)
+
+
+def _close_up(picture: Picture, box: Box) -> Picture:
+    """A square around the box, in which all but the box is dimmed."""
+    height, width = picture.shape[:2]
+    x1, y1, x2, y2 = (
+        round(min(max(at, 0), limit)) for at, limit in zip(box, (width, height) * 2, strict=True)
+    )
+    span = round(CLOSE_UP * max(x2 - x1, y2 - y1, 16))
+    left = max(min((x1 + x2 - span) // 2, width - span), 0)
+    top = max(min((y1 + y2 - span) // 2, height - span), 0)
+    square = picture[top : top + span, left : left + span] // 2
+    square[y1 - top : y2 - top, x1 - left : x2 - left] = picture[y1:y2, x1:x2]
+    return square

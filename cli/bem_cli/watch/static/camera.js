@@ -11,7 +11,7 @@ const ADVICE = {
 };
 const REASONS = {
   background: "part of the background",
-  duplicate: "a double of a better box",
+  duplicate: "a second box on it",
   ignored: "in an ignored region",
   size: "outside the size limits",
 };

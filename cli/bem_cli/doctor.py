@@ -1,0 +1,119 @@
+"""The checks of `bem doctor`. Each returns what it found, or raises BemError with the remedy."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from typing import Literal, NamedTuple
+
+import numpy as np
+from kafka.errors import KafkaError
+
+from bem.detectors.load import device_of, load_detector
+from bem.errors import BemError
+from bem.frame import Frame
+from bem.pipeline import Pipeline
+from bem.sources import Source
+from bem_actors import cluster
+from bem_actors.kafka import clients
+from bem_actors.kafka.lag import group_lag
+from bem_actors.kafka.topics import partition_counts, topic_problems
+from bem_actors.publish_settings import SourceSettings
+from bem_actors.settings import Settings
+from bem_cli.publishing.arguments import check_cameras
+from bem_cli.watch.guard import check_exposure
+
+
+class Finding(NamedTuple):
+    part: str
+    verdict: Literal["ok", "FAULT", "skipped"]
+    text: str
+
+
+def examine(settings: Settings) -> Iterator[Finding]:
+    yield _check("config", lambda: _config(settings))
+    yield (kafka := _check("kafka", lambda: _kafka(settings)))
+    if kafka.verdict == "ok":
+        yield _check("topics", lambda: _topics(settings))
+    else:
+        yield Finding("topics", "skipped", "needs Kafka")
+    yield _check("ray", lambda: _ray(settings))
+    yield (device := _check("device", lambda: _device(settings)))
+    # A fault of the device should not hide one of the model.
+    elsewhere = device.verdict != "ok" or cluster.ray_address(settings)
+    yield _check("model", lambda: _model(settings.model_copy(update={"device": "cpu"} if elsewhere else {})))
+    with ThreadPoolExecutor(16) as pool:
+        yield from pool.map(
+            lambda item: _check("camera", lambda: _camera(*item)), settings.publish.cameras.items()
+        )
+
+
+def _check(part: str, check: Callable[[], str]) -> Finding:
+    try:
+        return Finding(part, "ok", check())
+    except (BemError, KafkaError, OSError) as error:
+        return Finding(part, "FAULT", str(error))
+
+
+def _config(settings: Settings) -> str:
+    check_exposure(settings.watch)
+    return f"valid; set: {', '.join(sorted(settings.model_fields_set)) or 'nothing'}"
+
+
+def _kafka(settings: Settings) -> str:
+    with closing(clients.admin(settings)) as admin:
+        brokers = admin.describe_cluster()["brokers"]
+    if (settings.replication or 1) > len(brokers):
+        raise BemError(
+            f"replication is {settings.replication}, but the brokers number {len(brokers)}: lower it"
+        )
+    return f"{settings.bootstrap} answers {settings.kafka.security_protocol}; brokers: {len(brokers)}"
+
+
+def _topics(settings: Settings) -> str:
+    with closing(clients.admin(settings)) as admin:
+        if not partition_counts(admin, settings):
+            return f"no {settings.topic_prefix}.* yet; `bem run` makes them"
+        if problems := topic_problems(settings):
+            raise BemError("; ".join(problems))
+        lag = group_lag(admin, settings)
+    return f"{settings.topics.frames} has {len(lag)} partitions; frames waiting: {sum(lag.values()):,}"
+
+
+def _ray(settings: Settings) -> str:
+    address = cluster.ray_address(settings)
+    with cluster.connected(settings.model_copy(update={"device": "auto"})):
+        from bem_actors.pool import live_nodes  # Ray may be imported only now
+
+        nodes = live_nodes()
+    cores, gpus = sum(node.cores for node in nodes), sum(node.gpus for node in nodes)
+    if address and not (gpus if settings.device.startswith("cuda") else cores):
+        raise BemError(f"{address} has no node for a detector on the device {settings.device}: add a worker")
+    return f"{address or 'local'}; nodes: {len(nodes)}, cores: {cores:g}, GPUs: {gpus:g}"
+
+
+def _device(settings: Settings) -> str:
+    if cluster.ray_address(settings):
+        return f"{settings.device}, on Ray's workers"
+    try:
+        return device_of(settings)
+    except BemError as error:
+        raise BemError(f"{error} Check `nvidia-smi`, or set device to auto.") from None
+
+
+def _model(settings: Settings) -> str:
+    detector = load_detector(settings)
+    settings.check_classes(detector.info.names)
+    blank = Frame("doctor", "doctor/0", 0, 0, np.zeros((480, 640, 3), np.uint8))
+    list(Pipeline(settings, detector).run([blank]))
+    return f"{settings.model} runs; classes: {len(detector.info.names)}"
+
+
+def _camera(camera_id: str, camera: SourceSettings) -> str:
+    try:
+        check_cameras({camera_id: camera})
+        with Source(camera.source.get_secret_value()) as source:
+            if next(source.frames(), None) is None:
+                raise BemError(f"{source.label} sent no frame")
+    except BemError as error:
+        raise BemError(f"{camera_id!r}: {error}. Check its `source` under [publish.cameras].") from None
+    return f"{camera_id!r} sends frames from {source.label}"
