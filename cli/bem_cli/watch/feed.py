@@ -32,8 +32,8 @@ class Feed(threading.Thread):
             topics.dead_letters: TypeAdapter(DeadLetter),
         }
         self._listener = listener
-        self._reader = clients.reader(settings, list(self._parsers))
-        self._ends = {partition: self._reader.position(partition) for partition in self._reader.assignment()}
+        self._reader = clients.reader(settings, list(self._parsers), from_start=True)
+        self._ends = self._reader.end_offsets(list(self._reader.assignment()))
         for partition, first in self._reader.beginning_offsets(list(self._ends)).items():
             self._reader.seek(partition, max(first, self._ends[partition] - backlog))
         self._stopping = threading.Event()
