@@ -1,18 +1,19 @@
 """YOLO on the CPU through OpenVINO. Imports neither torch nor Ultralytics."""
 
 import json
+import math
 import subprocess
 import sys
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
+from bem.arrays import Array
 from bem.detectors.boxes import anchors, read_boxes
 from bem.detectors.inputs import input_size, paint
 from bem.detectors.interface import Job, ModelInfo, Sight
@@ -24,7 +25,8 @@ from bem.pictures import Size
 
 EXPORT_FORMAT = 2
 """Raise it when the exported graph changes, so that cached exports are made again."""
-MAX_SHAPES = 64
+OWN_SHAPES = 48
+"""Shapes that get a model of their own, at 25 MB or more each. The rest share one, at 1 ms more a job."""
 
 
 def exported(weights: Path) -> Path | None:
@@ -40,6 +42,20 @@ def exported(weights: Path) -> Path | None:
                 cause = done.stderr.strip().rpartition("\n")[2]
                 raise BemError(cause or f"Exporting {weights} ended with status {done.returncode}.")
     return folder if (folder / "model.xml").exists() else None
+
+
+class Request:
+    """An OpenVINO request with its input as an array. Its outputs last until it runs again."""
+
+    def __init__(self, model: Any, size: Size) -> None:
+        self._request = model.create_infer_request()
+        tensor = self._request.get_input_tensor()
+        tensor.shape = [1, size[1], size[0], 3]
+        self.picture = tensor.data[0]
+
+    def run(self) -> list[Array]:
+        self._request.infer(share_outputs=True)
+        return [tensor.data[0] for tensor in self._request.output_tensors]
 
 
 class OpenVinoDetector:
@@ -63,28 +79,28 @@ class OpenVinoDetector:
             "INFERENCE_NUM_THREADS": threads,
             "ENABLE_CPU_PINNING": False,  # or every detector process would take the first core
         }
-        self._compiled = lru_cache(MAX_SHAPES)(self._compile)
+        self._compiled: dict[Size, tuple[Any, list[Request]]] = {}
+        self._any_shape: Any = None
         self._compiling = threading.Lock()
         self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
 
     def detect(self, jobs: Sequence[Job]) -> list[Sight | UnreadableFrame]:
-        return list((self._pool.map if self._pool and len(jobs) > 1 else map)(self._detect, jobs))
-
-    def _compile(self, size: Size) -> tuple[Any, list[Any]]:
-        """A model for one shape, as one for any shape is slower, and a list for its idle requests."""
-        model = self._model.clone()
-        model.reshape([1, size[1], size[0], 3])
-        return self._core.compile_model(model, "CPU", self._config), []
+        # The largest go first, so that the cores finish together.
+        order = sorted(range(len(jobs)), key=lambda index: -math.prod(input_size(jobs[index], "padded")))
+        found = (self._pool.map if self._pool else map)(self._detect, [jobs[index] for index in order])
+        results = dict(zip(order, found, strict=True))
+        return [results[index] for index in range(len(jobs))]
 
     def _detect(self, job: Job) -> Sight | UnreadableFrame:
         size = input_size(job, "padded")
-        with self._compiling:
-            model, idle = self._compiled(size)
-            request = idle.pop() if idle else Request(model)
+        model, idle = self._compiled.get(size) or self._compile(size)
+        try:
+            request = idle.pop()
+        except IndexError:
+            request = Request(model, size)
         try:
             paint(job, "padded", self._exact, request.picture)
-            request.run()
-            best, classes, sides, features, embedding = request.outputs
+            best, classes, sides, features, embedding = request.run()
             boxes = read_boxes(best, classes, sides, anchors(size, self._strides), job.floor, self._needs_nms)
             return Sight(*boxes, features.copy(), embedding.copy() if job.embed else None)
         except UnreadableFrame as error:
@@ -92,14 +108,18 @@ class OpenVinoDetector:
         finally:
             idle.append(request)
 
+    def _compile(self, size: Size) -> tuple[Any, list[Request]]:
+        """A model for the shape, and a list for its idle requests."""
+        with self._compiling:
+            if size not in self._compiled:
+                if len(self._compiled) < OWN_SHAPES:
+                    model = self._compile_for(*size)
+                else:
+                    model = self._any_shape = self._any_shape or self._compile_for(-1, -1)
+                self._compiled[size] = model, []
+            return self._compiled[size]
 
-class Request:
-    """An OpenVINO request with its buffers as arrays, looked up once."""
-
-    def __init__(self, model: Any) -> None:
-        self._request = model.create_infer_request()
-        self.picture = self._request.get_input_tensor().data[0]
-        self.outputs = [tensor.data[0] for tensor in self._request.output_tensors]
-
-    def run(self) -> None:
-        self._request.infer(share_outputs=True)
+    def _compile_for(self, width: int, height: int) -> Any:
+        model = self._model.clone()
+        model.reshape([1, height, width, 3])
+        return self._core.compile_model(model, "CPU", self._config)

@@ -90,7 +90,7 @@ class YoloNetwork(Network):
         size = pictures.shape[2], pictures.shape[1]
         if size not in self._anchors:
             self._anchors[size] = torch.tensor(anchors(size, self.strides), device=pictures.device)
-        sides, bins = sides.float().unflatten(2, (4, -1)), sides.shape[2] // 4
+        sides, bins = torch.unflatten(sides.float(), 2, (4, -1)), sides.shape[2] // 4
         if bins > 1:
             sides = sides.softmax(3) * torch.arange(bins, device=sides.device)
         xyxy = self._anchors[size][:, :4] + self._anchors[size][:, 4:] * sides.sum(3)

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
+from bem.detectors import openvino_detector
 from bem.detectors.interface import PADDING, Canvas, Job, Tile
 from bem.detectors.load import load_detector
 from bem.detectors.settings import DetectorSettings
@@ -99,6 +100,15 @@ def test_an_empty_picture_gives_no_boxes(exact):
 def test_floors_of_0_and_1_give_all_and_nothing(exact):
     for detector in exact.values():
         assert [len(seen(detector, photo(), floor, imgsz=320)) for floor in (0.0, 1.0)] == [300, 0]
+
+
+def test_shapes_past_the_limit_give_the_same_results(yolo, exact, monkeypatch):
+    monkeypatch.setattr(openvino_detector, "OWN_SHAPES", 1)
+    limited = load_detector(DetectorSettings(model=yolo, precision="full", device="cpu"), 2)
+    jobs = [job_for(photo(), imgsz=side) for side in (352, 320, 256)] * 3
+    for ours, theirs in zip(limited.detect(jobs), exact["openvino"].detect(jobs), strict=True):
+        np.testing.assert_allclose(ours.xyxy, theirs.xyxy, atol=0.01)
+        np.testing.assert_allclose(ours.features, theirs.features, atol=1e-3)
 
 
 def test_a_cached_export_needs_neither_torch_nor_ultralytics(yolo, default):

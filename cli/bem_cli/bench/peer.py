@@ -1,0 +1,106 @@
+"""Finds the fastest way to run Ultralytics on this machine, and times it."""
+
+import multiprocessing
+import os
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack, contextmanager
+from itertools import groupby
+from pathlib import Path
+
+import psutil
+
+from bem.errors import BemError
+from bem.pictures import measure
+from bem.view import fit
+from bem_cli.bench import peer_worker
+from bem_cli.bench.footage import Shot
+from bem_cli.bench.peer_worker import Batch, Setup, Task
+from bem_cli.bench.results import Sightings, Timing, memory_mb, percentiles
+
+MOST_FRAMES = 2000
+TRIAL_S = 1.5
+FINAL_S = 10
+STRIDE = 32
+Workers = list[ProcessPoolExecutor]
+
+
+def own_cores() -> list[int]:
+    return sorted(os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(os.cpu_count() or 1))
+
+
+def setups(device: str, only: str | None) -> list[Setup]:
+    """In order of their number of processes."""
+    cores = len(own_cores())
+    if device == "cpu":
+        kinds = Setup("torch", 1, 0), Setup("torch", 8, 0), Setup("openvino", 1, 0), Setup("openvino", 4, 0)
+    else:
+        kinds = Setup("torch", 1, 0), Setup("torch", 8, 0), Setup("torch", 32, 0), Setup("torch", 64, 0)
+    counts = sorted({1, cores if device == "cpu" else min(cores, 4)})
+    known = [kind._replace(processes=count) for count in counts for kind in kinds]
+    if chosen := [setup for setup in known if only in (None, setup.name)]:
+        return chosen
+    raise BemError(f"--peer is one of {', '.join(setup.name for setup in known)}, or none")
+
+
+class Peer:
+    """Reads a fixed random sample of the frames from files in `folder`."""
+
+    def __init__(self, task: Task, shots: Sequence[Shot], folder: Path) -> None:
+        self._task = task
+        self._frames: dict[Path, tuple[str, int]] = {}
+        self._by_size: dict[tuple[int, int], list[Path]] = defaultdict(list)
+        for number, shot in enumerate(random.Random(0).sample(shots, min(len(shots), MOST_FRAMES))):
+            file = folder / f"{number}.jpg"
+            file.write_bytes(shot.image)
+            self._frames[file] = shot.camera_id, shot.seq
+            self._by_size[measure(shot.image, 2**62)].append(file)
+
+    def trials(self, candidates: Sequence[Setup]) -> Iterator[tuple[Setup, float]]:
+        """Each set-up with its frames a second over a short run."""
+        for count, alike in groupby(candidates, key=lambda setup: setup.processes):
+            with _workers(count) as workers:
+                for setup in alike:
+                    yield setup, self._time(workers, setup, TRIAL_S)[0].fps
+
+    def final(self, setup: Setup) -> tuple[Timing, Sightings]:
+        with _workers(setup.processes) as workers:
+            return self._time(workers, setup, FINAL_S)
+
+    def _time(self, workers: Workers, setup: Setup, seconds: float) -> tuple[Timing, Sightings]:
+        batches = [
+            Batch(fit(*size, self._task.imgsz, STRIDE).size, files[start : start + setup.batch])
+            for size, files in self._by_size.items()
+            for start in range(0, len(files), setup.batch)
+        ]
+        random.Random(0).shuffle(batches)
+        threads = len(own_cores()) // len(workers)
+        for ready in [w.submit(peer_worker.prepare, self._task, setup, batches, threads) for w in workers]:
+            ready.result()
+        shares = [batches[number :: len(workers)] for number in range(len(workers))]
+        running = [
+            w.submit(peer_worker.run, share, seconds) for w, share in zip(workers, shares, strict=True)
+        ]
+        works = [future.result() for future in running]
+        seen = {self._frames[file]: boxes for work in works for file, boxes in work.seen.items()}
+        timing = Timing(
+            name=f"Ultralytics {setup.name}",
+            frames=len(seen),
+            fps=sum(len(work.seen) / work.seconds for work in works),
+            cpu_ms={"python": 1000 * sum(work.cpu_seconds for work in works) / len(seen)},
+            memory_mb=memory_mb(psutil.Process(worker.submit(os.getpid).result()) for worker in workers),
+            latency_ms=percentiles([call for work in works for call in work.calls]),
+        )
+        return timing, seen
+
+
+@contextmanager
+def _workers(count: int) -> Iterator[Workers]:
+    cores, spawn = own_cores(), multiprocessing.get_context("spawn")
+    with ExitStack() as stack:
+        yield [
+            stack.enter_context(ProcessPoolExecutor(1, spawn, peer_worker.start, (cores[number::count],)))
+            for number in range(count)
+        ]

@@ -1,0 +1,172 @@
+"""Times the whole service, from Kafka to Kafka, with a broker of its own on the same cores."""
+
+import multiprocessing
+import os
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import islice
+from multiprocessing.connection import Connection
+from typing import Any
+
+import psutil
+
+from bem.errors import BemError
+from bem_actors.kafka import clients
+from bem_actors.kafka.settings import KafkaSettings
+from bem_actors.service import Service
+from bem_actors.settings import Settings
+from bem_cli.bench.footage import Footage, Shot
+from bem_cli.bench.results import Seen, Sightings, Timing, cpu_seconds, memory_mb, percentiles
+from bem_cli.broker import Broker
+from bem_cli.publishing.sender import FrameSender
+from bem_schemas.dead_letters import DeadLetter
+from bem_schemas.detections import FrameEvent
+
+SILENCE_LIMIT_S = 300
+Arrivals = list[tuple[float, bytes]]
+
+
+class Rig:
+    """A running service, and a client's view of it."""
+
+    def __init__(self, settings: Settings, footage: Footage, stack: ExitStack) -> None:
+        broker = stack.enter_context(Broker())
+        local = {"bootstrap": broker.bootstrap, "kafka": KafkaSettings(), "replication": 1, "metrics_port": 0}
+        self._settings = settings.model_copy(update=local | {"ray_address": None, "max_lag_s": None})
+        self._service = stack.enter_context(_serving(self._settings))
+        topics = self._settings.topics
+        self._reader = clients.reader(self._settings, [topics.detections, topics.dead_letters])
+        stack.callback(self._reader.close)
+        self._footage, self._peak_mb = footage, 0.0
+
+    def at_top_rate(self) -> tuple[Timing, Sightings, float]:
+        """Also the share of pixels that the detector looked at."""
+        self._drain(self._footage.lap(0), watch_memory=True)
+        timing, arrivals = self._drain(self._footage.lap(1), watch_memory=False)
+        events = [FrameEvent.model_validate_json(value) for _, value in arrivals]
+        seen = {
+            (event.camera_id, event.seq): [Seen(box.label, box.box) for box in event.detections]
+            + [Seen(box.label, box.box, suppressed=True) for box in event.suppressed]
+            for event in events
+        }
+        return timing, seen, sum(event.looked_at for event in events) / len(events)
+
+    def paced(self, rate: float, seconds: float) -> Timing:
+        """Latency is from just before a frame is sent until its committed event has been read."""
+        shots = list(islice(self._footage.turns(2 * self._footage.frames), max(round(rate * seconds), 1)))
+        sent: dict[tuple[str, int], float] = {}
+        stopped = threading.Event()
+
+        def send_in_time(sender: FrameSender) -> None:
+            for number, shot in enumerate(shots):
+                if stopped.wait(began + number / rate - time.perf_counter()):
+                    return
+                sent[shot.camera_id, shot.seq] = time.perf_counter()
+                sender.send(shot.camera_id, shot.image, shot.seq, shot.ts_ms)
+
+        with self._sending() as (_, sender), ThreadPoolExecutor(1) as thread:
+            used, began = cpu_seconds(_processes()), time.perf_counter()
+            thread.submit(send_in_time, sender)
+            try:
+                arrivals = self._read(len(shots), watch_memory=False)
+            finally:
+                stopped.set()
+            timing = self._timing(f"bem service, sent {rate:.0f} a second", arrivals, began, used)
+        events = ((at, FrameEvent.model_validate_json(value)) for at, value in arrivals)
+        timing.latency_ms = percentiles([at - sent[event.camera_id, event.seq] for at, event in events])
+        return timing
+
+    def _drain(self, shots: Sequence[Shot], watch_memory: bool) -> tuple[Timing, Arrivals]:
+        """Frames wait in Kafka when the clock starts, as the peer's do in files. One commit frees them."""
+        with self._sending(transactional_id="bench", transaction_timeout_ms=900_000) as (producer, sender):
+            producer.init_transactions()
+            producer.begin_transaction()
+            for shot in shots:
+                sender.send(shot.camera_id, shot.image, shot.seq, shot.ts_ms)
+            sender.flush()
+            used, began = cpu_seconds(_processes()), time.perf_counter()
+            producer.commit_transaction()
+        arrivals = self._read(len(shots), watch_memory)
+        return self._timing("bem service", arrivals, began, used), arrivals
+
+    @contextmanager
+    def _sending(self, **config: object) -> Iterator[tuple[Any, FrameSender]]:
+        with closing(clients.producer(self._settings, **config)) as producer:
+            producer.partitions_for(self._settings.topics.frames)
+            yield (
+                producer,
+                FrameSender(producer, self._settings.topics.frames, self._settings.max_frame_bytes),
+            )
+
+    def _read(self, count: int, watch_memory: bool) -> Arrivals:
+        arrivals: Arrivals = []
+        heard = watched = time.perf_counter()
+        while len(arrivals) < count:
+            for partition, records in self._reader.poll(timeout_ms=500, max_records=count).items():
+                if partition.topic == self._settings.topics.dead_letters:
+                    letter = DeadLetter.model_validate_json(records[0].value)
+                    raise BemError(f"The service refused a frame of {letter.camera_id}: {letter.detail}")
+                heard = time.perf_counter()
+                arrivals += [(heard, record.value) for record in records]
+            if self._service.poll():
+                _hear(self._service)
+            if time.perf_counter() - heard > SILENCE_LIMIT_S:
+                raise BemError(f"The service fell silent after {len(arrivals)} of {count} events")
+            if (
+                watch_memory and heard - watched > 1
+            ):  # looking costs CPU, so timed laps look only at their end
+                self._peak_mb, watched = max(self._peak_mb, memory_mb(_processes())), heard
+        return arrivals
+
+    def _timing(self, name: str, arrivals: Arrivals, began: float, used: Counter[str]) -> Timing:
+        count, used = len(arrivals), cpu_seconds(_processes()) - used
+        self._peak_mb = max(self._peak_mb, memory_mb(_processes()))
+        cpu_ms = {kind: 1000 * seconds / count for kind, seconds in used.most_common()}
+        return Timing(name, count, count / (arrivals[-1][0] - began), cpu_ms, self._peak_mb)
+
+
+def _processes() -> list[psutil.Process]:
+    """The broker, the service and Ray. This process only plays the cameras and a consumer."""
+    return psutil.Process().children(recursive=True)
+
+
+@contextmanager
+def _serving(settings: Settings) -> Iterator[Connection]:
+    spawn = multiprocessing.get_context("spawn")
+    ours, theirs = spawn.Pipe()
+    process = spawn.Process(target=_serve, args=(settings, theirs))
+    process.start()
+    theirs.close()
+    try:
+        _hear(ours)
+        yield ours
+    finally:
+        ours.close()
+        process.join()
+
+
+def _hear(service: Connection) -> None:
+    """The service says None when it is ready, and otherwise why it stopped."""
+    try:
+        if trouble := service.recv():
+            raise BemError(trouble)
+    except EOFError:
+        raise BemError("The service's process ended early") from None
+
+
+def _serve(settings: Settings, bench: Connection) -> None:
+    """Runs until the other end of the pipe closes, however that comes about."""
+    os.setsid()  # out of Ctrl-C's reach
+    os.environ.pop("RAY_ADDRESS", None)
+    with suppress(BrokenPipeError):
+        try:
+            with Service(settings) as service:
+                bench.send(None)
+                while not bench.poll(0.5):
+                    service.check()
+        except BemError as error:
+            bench.send(str(error))

@@ -1,0 +1,68 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from bem.pictures import decode
+from bem_cli.bench.footage import Clip, Footage, gather
+from bem_cli.bench.results import Seen, agreement
+from tests.detectors.pictures import jpeg, photo
+
+WITHOUT = "import sys; sys.modules.update(dict.fromkeys({!r})); from bem_cli.main import main; main()"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "bus").mkdir()
+    for number in range(3):
+        (tmp_path / "bus" / f"{number}.jpg").write_bytes(jpeg(np.roll(photo((243, 320)), 4 * number, axis=1)))
+    return tmp_path / "bus"
+
+
+def bench(folder, *options, without=()):
+    out = folder.parent / "figures.json"
+    command = [sys.executable, "-c", WITHOUT.format(without), "bench", folder, "--out", out, *options]
+    done = subprocess.run([*command, "--imgsz=320", "--device=cpu"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout, json.loads(out.read_text())
+
+
+def test_the_service_is_compared_with_the_peer(folder, weights):
+    options = "--cameras=2", "--frames=5", "--rate=10", "--seconds=1", "--peer=torch-b1-p1", "--full-frames"
+    printed, figures = bench(folder, f"--model={weights}", *options)
+    assert [figures[side]["frames"] for side in ("ours", "paced", "peer")] == [10, 10, 10]
+    assert figures["ratio"] == figures["ours"]["fps"] / figures["peer"]["fps"]
+    assert figures["agreement"]["reported"] >= 0.8 * figures["agreement"]["peer_boxes"] >= 30
+    assert set(figures["paced"]["latency_ms"]) == {"p50", "p90", "p99"}
+    assert f"Ratio: {figures['ratio']:.2f}x" in printed
+
+
+def test_the_detector_stage_is_timed_without_ray_or_kafka(folder, weights):
+    options = "--detector-only", "--frames=4", "--peer=none"
+    _, figures = bench(folder, f"--model={weights}", *options, without=("ray", "kafka"))
+    assert (figures["ours"]["frames"], figures["peer"]) == (4, None)
+
+
+def test_cameras_take_turns_and_play_without_a_jump():
+    footage = Footage([Clip("a", [b"0", b"1", b"2"], 40), Clip("b", [b"x", b"y"], 100)], cameras=2, frames=3)
+    shots = footage.lap(0) + footage.lap(1)
+    assert [shot.camera_id for shot in shots] == ["a", "b"] * 6
+    assert b"".join(shot.image for shot in shots[::2]) == b"210012"
+    assert [shot.ts_ms for shot in shots[1::2]] == [0, 100, 200, 300, 400, 500]
+
+
+def test_still_cameras_differ_by_noise_alone(folder):
+    (clip,) = gather([str(folder)], None, frames=4, still=True, max_pixels=10**6).clips
+    first, *others = (decode(file, (243, 320)).astype(int) for file in clip.files)
+    assert (len(set(clip.files)), clip.step_ms) == (4, 100)
+    assert all(0.3 < np.abs(first - other).mean() < 4 for other in others)
+
+
+def test_agreement_matches_each_box_once_and_by_label():
+    near, far = (0, 0, 10, 10), (50, 50, 60, 60)
+    peer = [Seen("person", near), Seen("person", near), Seen("dog", far)]
+    ours = [Seen("person", (1, 0, 10, 10)), Seen("dog", far, suppressed=True), Seen("car", near)]
+    counts = agreement({("a", 0): ours}, {("a", 0): peer})
+    assert counts == {"peer_boxes": 3, "reported": 1, "suppressed": 1, "missing": 1, "only_ours": 1}
