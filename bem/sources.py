@@ -240,7 +240,7 @@ def _arriving_jpegs(container: InputContainer) -> Iterator[tuple[float, bytes]]:
 def _upright(frame: av.VideoFrame, reformatter: VideoReformatter, max_side: int | None) -> Picture:
     scale = min(1.0, max_side / max(frame.width, frame.height)) if max_side else 1.0
     width, height = max(round(frame.width * scale), 1), max(round(frame.height * scale), 1)
-    picture = reformatter.reformat(frame, width, height, "bgr24").to_ndarray()
+    picture = reformatter.reformat(frame, width, height, "bgr24", threads=1).to_ndarray()
     return np.ascontiguousarray(np.rot90(picture, round(frame.rotation / 90)))
 
 

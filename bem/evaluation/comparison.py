@@ -114,6 +114,8 @@ class Evaluator:
             result.notes.append(f"the labels name {beyond} frames beyond the {seq + 1} that there are")
         if unscored := footage.labelled_classes() - set(classes.values()):
             result.notes.append(f"labels of these classes are not scored: {', '.join(sorted(unscored))}")
+        if not any(len(truth.xyxy) for truth in footage.truths.values()):
+            result.notes.append("the labels hold no box, so every detection counts as a phantom")
         if not result.frames:
             result.notes.append(f"no labelled frame comes after the warm-up of {self._warm_up:g} s")
         return result

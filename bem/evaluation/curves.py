@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 
@@ -12,9 +13,16 @@ from bem.evaluation.truth import Truth
 RECALL_STEPS = np.linspace(0, 1, 101)
 
 
+@cache
+def _floors(bins: int) -> Array:
+    """The least score in each bin. Half lie near 0, where rescoring crowds scores that still differ."""
+    tiny = np.exp(-np.geomspace(700, -np.log(0.01), bins // 2 - 1, endpoint=False))
+    return np.r_[0, tiny, np.linspace(0.01, 1, bins // 2, endpoint=False)]  # type: ignore[no-any-return]
+
+
 @dataclass
 class Curve:
-    bins: int = 10_000
+    bins: int = 20_000
     labelled: Counter[str] = field(default_factory=Counter)
     counts: dict[str, Array] = field(default_factory=dict)
     """For each class, its found and its false boxes by score."""
@@ -23,7 +31,7 @@ class Curve:
         """`scores` replace the boxes' own, and must keep their order."""
         self.labelled.update(truth.names[truth.scored].tolist())
         scores = judged.boxes.scores if scores is None else scores
-        bins = np.minimum(scores * self.bins + 1e-6, self.bins - 1).astype(int)
+        bins = np.searchsorted(_floors(self.bins), scores, "right") - 1
         false = (judged.verdicts != Verdict.FOUND).astype(int)
         for name in set(judged.boxes.classes.tolist()):
             rows = (judged.boxes.classes == name) & (judged.verdicts != Verdict.IGNORED)
@@ -39,6 +47,9 @@ class Curve:
             self.counts[name] = np.zeros((2, self.bins), np.int32)
         return self.counts[name]
 
+    def thresholds(self) -> Array:
+        return _floors(self.bins)[::-1]
+
     def above(self, name: str | None = None) -> tuple[Array, Array]:
         """Found and false boxes as the threshold falls from 1 to 0, of one class or of all."""
         chosen = (counts for key, counts in self.counts.items() if name in (None, key))
@@ -51,7 +62,7 @@ class Curve:
         return np.where(found + false > 0, found / np.maximum(found + false, 1), 1)
 
     def p_auc(self) -> float:
-        return float(self.precision().mean())
+        return float(self.precision() @ -np.diff(self.thresholds(), prepend=1))
 
     def ap50(self) -> float | None:
         """COCO's: the best precision at or beyond each of 101 recalls, averaged over the classes."""

@@ -63,6 +63,8 @@ def read_mot(file: Path) -> dict[int, Truth]:
     frames = defaultdict(list)
     for index, (place, row) in enumerate(_rows(file)):
         if index == 0 and re.match(r"\W*frame", row, re.IGNORECASE):
+            if re.search(r"x2|x_?max|right", row, re.IGNORECASE):
+                raise BemError(f"{place}: the header names corners, but MOT's columns are {MOT_COLUMNS}")
             continue
         with _reading(place):
             frame, object_id, left, top, width, height, scored, kind, visibility = _mot_numbers(row)

@@ -16,7 +16,7 @@ from bem.memory.paper import WINDOW, rescore
 
 ALPHAS = (0.1, 0.2, 0.5, 0.7, 1.0)
 GAMMAS = (0.001, 0.005, 0.01, 0.05, 0.1, 1.0)
-BINS = 2000
+BINS = 4000
 
 
 class Stretch(NamedTuple):
@@ -41,7 +41,9 @@ class PaperStudy:
         """`scores` are those of all the candidates. Rescoring keeps their order, and so the verdicts."""
         self.control.add(judged, truth, shifted(judged.boxes.scores))
         for (alpha, gamma), curve in self.sweep.items():
-            rescored = scores if similarity is None else rescore(scores, similarity, alpha, gamma)
+            rescored = (
+                scores if similarity is None else rescore(scores.astype(float), similarity, alpha, gamma)
+            )
             curve.add(judged, truth, rescored[judged.rows])
         if similarity is None:
             return

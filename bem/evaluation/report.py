@@ -48,7 +48,7 @@ def _curves(comparison: Comparison) -> str:
         found, false = tally.curve.above()
         most_false = max(most_false, false[-1])
         trade.plot(false, found / labelled, "-o", markevery=[-1], color=colour, label=name, linewidth=1.2)
-        precision.plot(np.linspace(1, 0, tally.curve.bins), tally.curve.precision(), color=colour)
+        precision.plot(tally.curve.thresholds(), tally.curve.precision(), color=colour)
     trade.set(xlabel="false positives", ylabel="recall", xlim=(-0.02 * most_false, 1.2 * most_false))
     precision.set(xlabel="confidence threshold", ylabel="precision", xlim=(0, 1))
     figure.legend(loc="outside right upper", frameon=False)

@@ -88,6 +88,7 @@ def test_mot_as_people_save_it(tmp_path, text):
         ({}, "found no MOT, YOLO, COCO or VOC labels"),
         ({"gt.txt": MOT + "2,1,20\n"}, "gt.txt, line 2: expected the numbers"),
         ({"gt.txt": "2;1;20,5;10;40;50\n"}, "decimal points"),
+        ({"gt.txt": "frame,id,x1,y1,x2,y2\n" + MOT}, "names corners"),
         ({"gt.txt": "0,1,20,10,40,50\n"}, "numbers frames from 1"),
         ({"gt.txt": "1,1,20,10,-40,50\n"}, "negative size"),
         ({"gt.txt": "1,1,nan,10,40,50\n"}, "expected the numbers"),

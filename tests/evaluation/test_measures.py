@@ -60,8 +60,8 @@ def coco_ap50(frames):
 
 
 @settings(derandomize=True, max_examples=10, deadline=None)
-@given(st.integers(0, 10_000))
-def test_ap50_agrees_with_pycocotools(seed):
+@given(st.integers(0, 10_000), st.sampled_from([1, 30]))
+def test_ap50_agrees_with_pycocotools_however_small_the_scores(seed, power):
     random = np.random.default_rng(seed)
     curve, frames = Curve(), []
     for _ in range(30):
@@ -69,6 +69,7 @@ def test_ap50_agrees_with_pycocotools(seed):
         boxes = random_boxes(random, random.integers(6))
         truth = Truth.of([Label(random.choice(NAMES), *row) for row in zip(boxes, roles, strict=False)])
         frames.append((truth, guesses(random, truth, NAMES)))
+        frames[-1][1].scores[:] **= power
         curve.add(judge(frames[-1][1], truth, CLASSES), truth)
     assert curve.ap50() == pytest.approx(coco_ap50(frames), abs=1e-3)
 

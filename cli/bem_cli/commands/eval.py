@@ -59,6 +59,8 @@ def command(
 
     FOOTAGE is a video, an image folder, or a folder of them. Labels that lie nearby are found.
     """
+    import cv2
+
     from bem.evaluation.comparison import Evaluator, total
     from bem.evaluation.footage import Reading, find_footage
     from bem.evaluation.methods import METHODS
@@ -68,6 +70,7 @@ def command(
     chosen = [name.strip().lower() for name in methods.split(",")] if methods else list(METHODS)
     if unknown := [name for name in chosen if name not in METHODS]:
         raise BemError(f"there is no method {unknown[0]!r}: choose from {', '.join(METHODS)}")
+    cv2.setNumThreads(1)  # its pool would spin against the detector
     evaluator = Evaluator(settings, chosen, warm_up)
     found, unlabelled = find_footage(
         footage, evaluator.names, Reading(labels, fps, first_frame, camera_prefix)

@@ -35,11 +35,14 @@ def command(
     settings: "Settings",
 ) -> None:
     """Filter a video, an image folder or a camera, with no Kafka or Ray."""
+    import cv2
+
     from bem.api import Filter
     from bem.drawing import VideoWriter, annotate
     from bem.pipeline import Refused
     from bem.sources import Source
 
+    cv2.setNumThreads(1)  # its pool would spin against the decoder and the detector
     out = None if out == Path("-") else out
     counts: Counter[str] = Counter()
     with ExitStack() as stack:
