@@ -7,6 +7,7 @@ import numpy as np
 
 from bem.boxes import overlaps
 from bem.simulation import demo_scene
+from bem.simulation.demo import FIRST_WALKER_S
 from bem_cli.publishing.camera import HasRoom
 from bem_cli.publishing.encode import encode_jpeg
 from bem_cli.publishing.sender import FrameSender
@@ -17,8 +18,8 @@ FPS = 10
 LONGEST_STEP = 5
 """A slow machine gets fewer frames a second, down to FPS / LONGEST_STEP, and then slow motion."""
 LATE_S = 0.3
-TRIAL_FRAMES = 15
-"""Another camera joins once the newest has sent so many and the machine keeps up."""
+TRIAL_FRAMES = (FIRST_WALKER_S + 1.5) * FPS
+"""Another camera joins once the newest has sent so many, a walker among them, and the machine keeps up."""
 
 
 class SimulatedCamera:
