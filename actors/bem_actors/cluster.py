@@ -28,6 +28,7 @@ READ_ON_IMPORT = {
     "RAY_USAGE_STATS_REPORT_URL": "disabled",  # no address: Ray posts a report even when they are off
 }
 LOCAL_SYSTEM = {
+    "worker_niceness": 0,  # Ray's default of 15 would put the actors behind everything else on the machine
     "enable_metrics_collection": False,
     "enable_timeline": False,
     "task_events_report_interval_ms": 0,

@@ -49,7 +49,8 @@ class World:
 
     def add_node(self):
         with patch.dict(os.environ, private_home(self.folder)):
-            self.cluster.add_node(num_cpus=1, include_dashboard=False, object_store_memory=2**28)
+            head = {} if self.cluster.head_node else {"_system_config": {"worker_niceness": 0}}
+            self.cluster.add_node(num_cpus=1, include_dashboard=False, object_store_memory=2**28, **head)
 
     def start(self, settings):
         return self.stack.enter_context(RunningService(settings))

@@ -27,6 +27,10 @@ class Memory(Actor):
         self._cameras: dict[Seat, Camera] = {}
         self._detector: Any = None
 
+    def begin(self) -> None:
+        """A new epoch: what was learned since the last commit must be learned again."""
+        self._cameras.clear()
+
     @ray.method(num_returns=2)
     def apply(self, steps: list[Step], sights: Sights | None, detector: Any) -> tuple[list[Outgoing], Tally]:
         """Messages, then the state as of the batch's end. `detector` is only for the method `paper`."""

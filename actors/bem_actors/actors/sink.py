@@ -1,5 +1,6 @@
 """Publishes a lane's events, state and offsets in one transaction."""
 
+from contextlib import ExitStack
 from functools import lru_cache
 from itertools import chain
 
@@ -27,16 +28,25 @@ PRODUCER = {
 class Sink(Actor):
     def __init__(self, settings: Settings, transactional_id: str) -> None:
         super().__init__()
+        self._settings, self._id = settings, transactional_id
         self._state_topic = settings.topics.state
-        self._next_number = 0
-        self._producer = clients.producer(settings, transactional_id=transactional_id, **PRODUCER)
-        self._producer.init_transactions()
-        self._partition_of = lru_cache(maxsize=2**15)(self._choose_partition)
+        self._next_number = -1
+        self._open = ExitStack()
+
+    def begin(self) -> None:
+        """A new epoch. Kafka aborts the open transaction of this id, and fences whoever held it."""
+        with self.working():
+            self._open.close()
+            self._producer = clients.producer(self._settings, transactional_id=self._id, **PRODUCER)
+            self._open.callback(self._producer.close, timeout=0)
+            self._producer.init_transactions()
+            self._partition_of = lru_cache(maxsize=2**15)(self._choose_partition)
+            self._next_number = 0
 
     def commit(
         self, numbers: range, offsets: Offsets, group: ConsumerGroupMetadata, *parts: list[Outgoing]
     ) -> float:
-        """Returns the seconds taken. After any failure this sink takes nothing more."""
+        """Returns the seconds taken. After any failure nothing more is taken in this epoch."""
         if numbers.start != self._next_number:
             raise RuntimeError(f"batch {numbers.start} came in place of {self._next_number}")
         self._next_number = -1

@@ -14,8 +14,10 @@ from kafka.errors import FencedInstanceIdError, KafkaError
 from bem.errors import BemError
 from bem_actors.actors.base import Actor, ActorFailed, cause_of, describe
 from bem_actors.kafka.clients import KafkaAway
+from bem_actors.kafka.large_reads import read_in_large_chunks
 from bem_actors.kafka.topics import ensure_topics
 from bem_actors.lane.board import Board, Report
+from bem_actors.lane.crew import Crew
 from bem_actors.lane.epoch import Epoch, LanePlan
 from bem_actors.lane.intake import Intake, Rebalanced
 from bem_actors.lane.suspects import Suspects
@@ -30,10 +32,12 @@ class Source(Actor):
     def __init__(self, plan: LanePlan) -> None:
         super().__init__()
         cv2.setNumThreads(1)
+        read_in_large_chunks()
         self._plan = plan
         self._board = Board()
         self._suspects = Suspects()
         self._patience = Patience(f"Lane {plan.name}", tries=10)
+        self._crew = Crew(plan.settings, plan.info, plan.name, plan.memories)
         self._intake: Intake | None = None
         self._handle = ray.get_runtime_context().current_actor
         threading.Thread(target=self._run, name="source", daemon=True).start()
@@ -70,7 +74,7 @@ class Source(Actor):
             self._disconnect()
             self._board.stopping.wait(1)
             return
-        epoch = Epoch(self._plan, self._intake, self._board, self._suspects, self._handle)
+        epoch = Epoch(self._plan, self._intake, self._crew, self._board, self._suspects, self._handle)
         try:
             epoch.run()
         except Rebalanced:

@@ -64,7 +64,9 @@ class Committer(threading.Thread):
         numbers = range(flights[0].batch.number, flights[-1].batch.number + 1)
         own = [message for flight in flights for message in flight.batch.outgoing]
         theirs = [reference for flight in flights for reference in flight.outgoing]
-        (seconds,) = self._wait([self._crew.sink.commit.remote(numbers, offsets, self._group, own, *theirs)])
+        (seconds,) = self._wait(
+            [self._crew.sink.actor.commit.remote(numbers, offsets, self._group, own, *theirs)]
+        )
         self._ledger.settle(len(flights))
         self._suspects.settle(offsets)
         tally.observe(seconds, "stage_seconds", "sink")

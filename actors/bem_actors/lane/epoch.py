@@ -34,9 +34,11 @@ class LanePlan(NamedTuple):
 
 
 class Epoch:
-    def __init__(self, plan: LanePlan, intake: Intake, board: Board, suspects: Suspects, source: Any) -> None:
+    def __init__(
+        self, plan: LanePlan, intake: Intake, crew: Crew, board: Board, suspects: Suspects, source: Any
+    ) -> None:
         self._plan, self._intake, self._board, self._suspects = plan, intake, board, suspects
-        self._source = source
+        self._crew, self._source = crew, source
         self._ledger = Ledger()
         self._next_batch_at = self._next_retire_at = 0.0
 
@@ -55,13 +57,12 @@ class Epoch:
             self._drain()
 
     def _begin(self, stack: ExitStack) -> None:
-        settings, info, name, _, memories = self._plan
+        settings, info, _, _, memories = self._plan
         report = self._board.report
-        self._crew = stack.enter_context(closing(Crew(settings, info, name, memories)))
-        report.waiting_for = "its sink and memories"
-        self._crew.wait_until_started()
         report.waiting_for = "the consumer group"
         report.partitions = self._intake.join()
+        report.waiting_for = "its sink and memories"
+        self._crew.begin()
         # Offsets first: once they are stable, the state that was committed with them is in its topic.
         starts = self._intake.rewind(report.partitions)
         report.waiting_for = "the cameras' state"
@@ -122,7 +123,7 @@ class Epoch:
                 sights, flight.detected = detectors[name].detect.remote(list(batch.jobs.values()))
         helper = detectors.get(name) if self._plan.settings.method == "paper" else None
         for index, steps in batch.steps.items():
-            outgoing, applied = self._crew.memories[index].apply.remote(steps, sights, helper)
+            outgoing, applied = self._crew.memories[index].actor.apply.remote(steps, sights, helper)
             flight.outgoing.append(outgoing)
             flight.applied.append(applied)
         self._ledger.add(flight)
