@@ -4,14 +4,13 @@ import io
 import math
 import struct
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-import simplejpeg
-from PIL import ExifTags, Image, JpegImagePlugin, PngImagePlugin
+from PIL import ExifTags, Image, PngImagePlugin
 
+from bem import jpeg
 from bem.arrays import Picture
 from bem.errors import UnreadableFrame
 
@@ -20,15 +19,8 @@ Size = tuple[int, int]
 Part = tuple[slice, slice]
 """Rows and columns, each with its start and stop."""
 
-JPEG, PNG = b"\xff\xd8\xff", b"\x89PNG\r\n\x1a\n"
-START_OF_SCAN, END_OF_IMAGE = b"\xff\xda", b"\xff\xd9"
-BASELINE_COLOUR = b"\xff\xc0\x00\x11\x08"
-"""What precedes the height and width of an ordinary colour JPEG."""
-BLOCK = 16
-MAX_SCANS = 100
-"""Encoders write about ten. Each costs a pass over the picture, however few bytes it has."""
-QUIRKS = ("extraneous bytes", "JFIF revision", "Invalid SOS parameters", "Adobe color transform")
-"""libjpeg's warnings about habits of real cameras that leave the picture whole."""
+PNG = b"\x89PNG\r\n\x1a\n"
+MAX_PNG_HEADER = 4 * 2**20
 MALFORMED = (SyntaxError, OSError, ValueError, TypeError, struct.error)
 FLIPS = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
 """cv2.flip's code for each EXIF orientation. Orientations from 5 up are transposed first."""
@@ -37,6 +29,8 @@ FLIPS = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
 class Header(NamedTuple):
     stored: Size
     orientation: int
+    layout: jpeg.Layout | None = None
+    """None for a PNG."""
 
     def turned(self, size: Size) -> Size:
         return (size[1], size[0]) if self.orientation >= 5 else size
@@ -80,20 +74,21 @@ def decode_parts(image: bytes | Picture, size: Size, parts: Sequence[Part], exac
 def read_header(data: bytes) -> Header:
     if not data:
         raise UnreadableFrame("empty", "the frame has no bytes")
-    if not data.startswith((JPEG, PNG)):
+    if data.startswith(jpeg.START):
+        layout = jpeg.read_layout(data)
+        return Header(layout.size, _orientation(layout.exif), layout)
+    if not data.startswith(PNG):
         raise UnreadableFrame("not_an_image", f"the frame is not a JPEG or PNG file: it starts {data[:8]!r}")
-    # Not Image.open, which has a pixel limit of its own.
-    reader = JpegImagePlugin.JpegImageFile if data.startswith(JPEG) else PngImagePlugin.PngImageFile
-    try:
-        file = reader(io.BytesIO(data))
+    try:  # not Image.open, which has a pixel limit of its own
+        file = PngImagePlugin.PngImageFile(io.BytesIO(data[:MAX_PNG_HEADER]))
     except MALFORMED as error:
-        raise UnreadableFrame("corrupt", f"the {reader.format} header is damaged: {error}") from error
-    if file.info.get("progressive") and data.count(START_OF_SCAN) > MAX_SCANS:
-        raise UnreadableFrame("corrupt", f"the JPEG has more than {MAX_SCANS} scans")
-    return Header(file.size, _orientation(file.info["exif"]) if "exif" in file.info else 1)
+        raise UnreadableFrame("corrupt", f"the PNG's header is truncated or damaged: {error}") from error
+    return Header(file.size, _orientation(file.info.get("exif", b"")))
 
 
 def _orientation(exif_block: bytes) -> int:
+    if not exif_block:
+        return 1
     exif = Image.Exif()
     try:
         exif.load(exif_block)
@@ -125,37 +120,12 @@ def _read(image: bytes | Picture, size: Size, grey: bool, exact: bool, depth: fl
     if isinstance(image, np.ndarray):
         return _in_colours(image, grey)
     header = read_header(image)
-    if not image.startswith(JPEG):
-        return _upright(_decode_png(image, grey), header.orientation)
-    (width, height), least = header.stored, header.stored if exact else header.turned(size)
-    # libjpeg can scale by any eighth, but only these are quicker than not scaling.
-    factor = next((f for f in (8, 4, 2) if width >= f * least[0] and height >= f * least[1]), 1)
-    picture = np.empty((-(-height // factor), -(-width // factor), 1 if grey else 3), np.uint8)
-    rows = (int(depth * height) // BLOCK + 3) * BLOCK  # the blocks below lend their colour to the last rows
-    if rows < height and header.orientation == 1 and image.endswith(END_OF_IMAGE):
-        # A decoder that is told that the picture is shorter stops early.
-        whole, short = (BASELINE_COLOUR + struct.pack(">HH", claim, width) for claim in (height, rows))
-        if whole in image:
-            with suppress(UnreadableFrame):  # the bytes may have been a thumbnail's
-                _decode_jpeg(image.replace(whole, short), picture[: rows // factor], strict=False)
-                return picture
-    _decode_jpeg(image, picture)
-    return _upright(picture[..., 0] if grey else picture, header.orientation)
-
-
-def _decode_jpeg(data: bytes, target: Picture, strict: bool = True) -> None:
-    height, width, channels = target.shape
-    try:
-        colours = "GRAY" if channels == 1 else "BGR"
-        simplejpeg.decode_jpeg(
-            data, colours, min_width=width, min_height=height, buffer=target, strict=strict
-        )
-    except ValueError as error:
-        if data.rfind(END_OF_IMAGE) < data.rfind(START_OF_SCAN):
-            raise UnreadableFrame("corrupt", f"the JPEG is truncated after {len(data):,} bytes") from error
-        if not strict or not any(quirk in str(error) for quirk in QUIRKS):
-            raise UnreadableFrame("corrupt", f"the JPEG is damaged: {error}") from error
-        _decode_jpeg(data, target, strict=False)
+    if header.layout:
+        least = header.stored if exact else header.turned(size)
+        picture = jpeg.decode_jpeg(image, header.layout, least, grey, depth if header.orientation == 1 else 1)
+    else:
+        picture = _decode_png(image, grey)
+    return _upright(picture, header.orientation)
 
 
 def _decode_png(data: bytes, grey: bool) -> Picture:

@@ -29,21 +29,29 @@ class Logits(torch.nn.Module):
 
 
 def export(weights: Path, folder: Path) -> None:
-    """Write `model.json`, last, and before it `model.xml` if the model is one that we convert."""
+    """Write `model.json` last. It is null for a model that is not a YOLO."""
+    network = load_network(weights)
+    facts = _convert(network, folder / "model.xml") if isinstance(network, YoloNetwork) else None
+    (folder / "model.part").write_text(json.dumps(facts))
+    (folder / "model.part").replace(folder / "model.json")
+
+
+def _convert(network: YoloNetwork, target: Path) -> dict[str, object]:
     go_offline()
     import openvino as ov
 
-    network = load_network(weights)
-    facts = None
-    if isinstance(network, YoloNetwork):
-        logits, stride = Logits(network), network.info.stride
-        rows, columns = (stride * torch.export.Dim(name, min=2, max=128) for name in ("rows", "columns"))
-        example = torch.zeros(1, 5 * stride, 6 * stride, 3, dtype=torch.uint8)
-        program = torch.export.export(logits, (example,), dynamic_shapes=({1: rows, 2: columns},))
-        ov.save_model(ov.convert_model(program), folder / "model.xml", compress_to_fp16=False)
-        facts = {"info": asdict(network.info), "strides": network.strides, "needs_nms": network.needs_nms}
-    (folder / "model.part").write_text(json.dumps(facts))
-    (folder / "model.part").replace(folder / "model.json")
+    stride = network.info.stride
+    rows, columns = (stride * torch.export.Dim(name, min=2, max=128) for name in ("rows", "columns"))
+    example = torch.zeros(1, 5 * stride, 6 * stride, 3, dtype=torch.uint8)
+    try:
+        program = torch.export.export(Logits(network), (example,), dynamic_shapes=({1: rows, 2: columns},))
+        model = ov.convert_model(program)
+    except (OSError, MemoryError):
+        raise  # these may pass, so they are not recorded
+    except Exception as error:  # an unusual layer can fail anywhere in either library
+        return {"problem": str(error).strip().partition("\n")[0]}
+    ov.save_model(model, target, compress_to_fp16=False)
+    return {"info": asdict(network.info), "strides": network.strides, "needs_nms": network.needs_nms}
 
 
 if __name__ == "__main__":

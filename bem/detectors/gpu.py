@@ -10,11 +10,12 @@ import torch
 from torch import Tensor
 from torchvision.io import ImageReadMode, decode_jpeg
 
+from bem import jpeg
 from bem.detectors.inputs import Framing, pieces
 from bem.detectors.interface import PADDING, Job
 from bem.detectors.network import Network, Outputs
 from bem.errors import UnreadableFrame
-from bem.pictures import END_OF_IMAGE, JPEG, read_header
+from bem.pictures import read_header
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +49,7 @@ def paint_on_device(jobs: Sequence[Job], framing: Framing, pictures: Tensor) -> 
 def _is_plain_jpeg(job: Job) -> bool:
     """The device's decoder neither applies EXIF rotation nor reports a truncated file."""
     with suppress(UnreadableFrame):
-        if isinstance(job.image, bytes) and job.image.startswith(JPEG) and job.image.endswith(END_OF_IMAGE):
+        if isinstance(job.image, bytes) and job.image.startswith(jpeg.START) and job.image.endswith(jpeg.END):
             return read_header(job.image).orientation == 1
     return False
 

@@ -1,7 +1,9 @@
 """YOLO on the CPU through OpenVINO. Imports neither torch nor Ultralytics."""
 
 import json
+import logging
 import math
+import os
 import subprocess
 import sys
 import threading
@@ -23,6 +25,8 @@ from bem.errors import BemError, UnreadableFrame
 from bem.offline import cache_folder, go_offline
 from bem.pictures import Size
 
+log = logging.getLogger(__name__)
+
 EXPORT_FORMAT = 2
 """Raise it when the exported graph changes, so that cached exports are made again."""
 OWN_SHAPES = 48
@@ -30,18 +34,22 @@ OWN_SHAPES = 48
 
 
 def exported(weights: Path) -> Path | None:
-    """The folder of the weights' export, made on first use. None for a model that is not a YOLO."""
+    """The folder of the weights' export, made on first use. None for a model that torch must run."""
     if weights.is_dir():
         return None
     folder = cache_folder(f"openvino/{fingerprint(weights)}-{version('openvino')}-{EXPORT_FORMAT}")
     with FileLock(folder / "lock"):
         if not (folder / "model.json").exists():
             command = [sys.executable, "-P", "-m", "bem.detectors.export", str(weights), str(folder)]
-            done = subprocess.run(command, capture_output=True, text=True)
+            same_code = {"PYTHONPATH": os.pathsep.join(sys.path)}
+            done = subprocess.run(command, capture_output=True, text=True, env=os.environ | same_code)
             if done.returncode:
                 cause = done.stderr.strip().rpartition("\n")[2]
                 raise BemError(cause or f"Exporting {weights} ended with status {done.returncode}.")
-    return folder if (folder / "model.xml").exists() else None
+    facts = json.loads((folder / "model.json").read_text()) or {}
+    if "problem" in facts:
+        log.warning("OpenVINO cannot run %s, and torch is slower: %s", weights.name, facts["problem"])
+    return folder if "info" in facts else None
 
 
 class Request:

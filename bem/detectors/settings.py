@@ -20,8 +20,8 @@ class DetectorSettings(BaseModel):
     backend: Literal["auto", "torch", "openvino"] = Field(default="auto", description="What runs the model.")
     precision: Precision = Field(
         default="auto",
-        description="`full` is 32-bit and decodes JPEGs at full size, as Ultralytics does. `half` is 16-bit. "
-        "`auto` is `half` where the hardware is faster at it.",
+        description="`full`: 32 bits, and JPEGs decoded at full size. `half`: 16 bits where that is faster. "
+        "`auto`: `half`, but `full` for method `none` on full frames.",
     )
 
     @property

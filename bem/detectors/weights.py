@@ -16,7 +16,7 @@ from bem.offline import cache_folder, go_offline
 
 RELEASE = "https://github.com/ultralytics/assets/releases/download/v8.4.0"
 ULTRALYTICS_NAME = re.compile(r"(yolo|rtdetr)[\w-]+(\.pt)?")
-HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*(?<!\.pt)")
+HUB_ID = re.compile(r"\w[\w.-]*/(?!.*\.(pth?|onnx|engine|xml|yaml)$)\w[\w.-]*")
 HUB_FILES = ["*.json", "*.safetensors"]
 """Neither code nor pickles."""
 ADVICE = "Give --model the path of the weights, or put them in a folder that BEM_MODELS names."

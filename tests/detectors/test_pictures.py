@@ -82,6 +82,7 @@ def test_grey_averages_noise_away():
         (b'{"camera": 1}', "not_an_image", "not a JPEG or PNG"),
         (saved(PICTURE, "GIF"), "not_an_image", "GIF8"),
         (FILES["jpeg"][:30], "corrupt", "header"),
+        (FILES["jpeg"][:30] + bytes(10**7), "corrupt", "header"),
         (FILES["jpeg"][:-500], "corrupt", "truncated"),
         (FILES["jpeg"][:-500] + b"\xff\xd9", "corrupt", "damaged"),
         (FILES["progressive"][:-500], "corrupt", "truncated"),
