@@ -28,14 +28,12 @@ class Boxes:
     def __getitem__(self, rows: Array) -> "Boxes":
         return Boxes(self.xyxy[rows], self.scores[rows], self.classes[rows])
 
-    def merged(self, other: "Boxes") -> "Boxes":
-        """Both sets, best first."""
-        both = Boxes(
+    def __add__(self, other: "Boxes") -> "Boxes":
+        return Boxes(
             np.concatenate([self.xyxy, other.xyxy]),
             np.concatenate([self.scores, other.scores]),
             np.concatenate([self.classes, other.classes]),
         )
-        return both[np.argsort(-both.scores, kind="stable")]
 
 
 def area(xyxy: Array) -> Array:

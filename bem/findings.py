@@ -22,6 +22,7 @@ class Finding:
     track_id: int | None = None
     stationary: bool = False
     carried: bool = False
+    on_known_ground: bool = False
     novel: bool = False
     """It differs from a background that its surroundings match."""
 

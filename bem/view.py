@@ -27,6 +27,11 @@ class View:
         return self.size[1] // CELL, self.size[0] // CELL
 
     @property
+    def bounds(self) -> tuple[int, int, int, int]:
+        """The picture as a box."""
+        return (*self.offset, self.offset[0] + self.scaled[0], self.offset[1] + self.scaled[1])
+
+    @property
     def scale(self) -> float:
         return max(self.scaled) / max(self.frame)
 

@@ -14,6 +14,7 @@ CONTRAST_SHARE = 0.25
 LEAST_STEP, MOST_STEP = 4, 12
 NOISE_MARGIN = 8
 """Times the median difference between frames: over five deviations of Gaussian noise."""
+EDGE_LEEWAY = 0.12
 RESTING_S = 20.0
 """How long something must lie still before the gate stops treating it as one object."""
 
@@ -26,11 +27,18 @@ def thumbnail(image: bytes | Picture, view: View) -> Picture:
     return cv2.copyMakeBorder(grey, top, spare_y - top, left, spare_x - left, cv2.BORDER_REPLICATE)
 
 
-def differing_cells(picture: Picture, other: Picture, step: float) -> Array:
-    """The cells in which any pixel of two thumbnails differs by more than `step`."""
-    _, over = cv2.threshold(cv2.absdiff(picture, other), step, 255, cv2.THRESH_BINARY)
+def differing_cells(picture: Picture, reference: Picture, allowed: Picture, step: float) -> Array:
+    """The cells in which any pixel differs by `step` more than is `allowed` there."""
+    _, over = cv2.threshold(
+        cv2.subtract(cv2.absdiff(picture, reference), allowed), step, 255, cv2.THRESH_BINARY
+    )
     cells: Array = cv2.resize(over, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) > 0
     return cells
+
+
+def leeway(picture: Picture, share: float = EDGE_LEEWAY) -> Picture:
+    """How much each pixel may differ for nothing: at an edge, a tremor of the camera changes it a lot."""
+    return cv2.convertScaleAbs(cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, None), alpha=share)
 
 
 def visible_step(picture: Picture, previous: Picture) -> float:
@@ -47,29 +55,42 @@ class Change:
 
     def __init__(self, picture: Picture) -> None:
         self._looked_at = picture.copy()
+        self._leeway = leeway(picture)
         self._previous = picture
         self._empty = picture.copy()
         self._still_s = np.zeros(picture.shape, np.float32)
+        self._unsettled_s = 0.0
+        self._settled = picture
         self._step = float(MOST_STEP)
 
     def measure(self, picture: Picture) -> Array:
         self._step = visible_step(picture, self._previous)
         self._previous = picture
-        return differing_cells(picture, self._looked_at, self._step)
+        return differing_cells(picture, self._looked_at, self._leeway, self._step)
 
     def foreground(self, picture: Picture) -> Array:
         """The cells that differ from the empty scene: the rest of a figure of which only an arm moved."""
-        return differing_cells(picture, self._empty, 2 * self._step)
+        cells = differing_cells(picture, self._empty, self._leeway, 2 * self._step)
+        if np.count_nonzero(cells) > cells.size / 3:  # not objects, but another light or view
+            self._empty = picture.copy()
+        return cells
 
     def accept(self, picture: Picture, tiles: tuple[Tile, ...] | None, elapsed_s: float) -> None:
         """Note that the detector looks at `tiles`, or at everything."""
-        still = cv2.absdiff(picture, self._looked_at) <= self._step
-        self._still_s += elapsed_s
-        self._still_s *= still
-        # Whatever has rested longest is the empty scene, which clears the ghosts of the first frame.
-        np.copyto(self._empty, picture, where=self._still_s > RESTING_S)
+        self._unsettled_s += elapsed_s
+        if self._unsettled_s >= 1:
+            self._settle(picture)
         if tiles is None:
             self._looked_at = picture.copy()
         for x, y, width, height, _, _ in tiles or ():
             part = np.s_[y // THUMB : (y + height) // THUMB, x // THUMB : (x + width) // THUMB]
             self._looked_at[part] = picture[part]
+        self._leeway = leeway(self._looked_at)
+
+    def _settle(self, picture: Picture) -> None:
+        """The empty scene follows the light, and takes in whatever has long been still."""
+        self._still_s += self._unsettled_s
+        self._still_s *= cv2.absdiff(picture, self._settled) <= self._step
+        near = cv2.absdiff(picture, self._empty) <= self._step
+        np.copyto(self._empty, picture, where=near | (self._still_s > RESTING_S))
+        self._settled, self._unsettled_s = picture, 0.0

@@ -9,7 +9,7 @@ from bem.detectors.interface import Canvas, Job, ModelInfo
 from bem.frame import Frame
 from bem.gate.change import Change, thumbnail
 from bem.gate.look import Look, Pass
-from bem.gate.packing import pack, regions
+from bem.gate.packing import changed_objects, pack, regions
 from bem.pictures import measure
 from bem.rules import detector_floor
 from bem.settings import PipelineSettings
@@ -17,6 +17,7 @@ from bem.view import View, fit
 
 FULL_PASS_EVERY_S = 10.0
 FULL_PASS_EVERY_FRAMES = 100
+SLIGHT_CHANGE_WAITS_S = 0.5
 NEAR_MOTION = np.ones((5, 5), np.uint8)
 """A change within two cells of the last frame's change is the same thing, moving on."""
 NEW_MOTION_SHARE = 0.05
@@ -36,7 +37,7 @@ class Gate:
         self._view: View | None = None
         self._moving: Array | None = None
         self._looked_id: str | None = None
-        self._looked_at = self._full_at = 0.0
+        self._looked_at = self._full_at = self._swept_at = 0.0
         self._since_full = 0
 
     def reset(self) -> None:
@@ -87,7 +88,13 @@ class Gate:
             return "unchanged", None
         if moving is not None and self._can_wait(changed, moving):
             return "deferred", None
-        parts = regions(changed, change.foreground(small)) if self._info.takes_canvases else None
+        slight_too = self._clock.now - self._swept_at >= SLIGHT_CHANGE_WAITS_S
+        objects = changed_objects(changed, change.foreground(small), slight_too)
+        if not objects.any():
+            return "unchanged", None
+        if slight_too:
+            self._swept_at = self._clock.now
+        parts = regions(objects) if self._info.takes_canvases else None
         canvas = pack(parts, view.size) if parts else None
         return "partial" if canvas else "full", canvas
 

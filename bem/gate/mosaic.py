@@ -11,11 +11,15 @@ from bem.view import CELL, View
 
 AT_EDGE = 4
 """A box that ends within this many pixels of where its tile was cut may be only part of an object."""
+WORN, WORN_UNSEEN = 0.15, 0.6
+"""How much of an old box may change before it is dropped: if it was looked at again, and if it was not."""
 
 
 class Mosaic:
     def __init__(self) -> None:
         self._boxes = Boxes.none()
+        self._wear = np.zeros(0)
+        """For each box, the share of it that has changed since the detector gave it, added up."""
         self._looked_id: str | None = None
 
     def update(self, look: Look, sight: Sight | None) -> Boxes:
@@ -23,38 +27,50 @@ class Mosaic:
         if look.kind != "full" and look.builds_on != self._looked_id:
             raise BrokenChain(f"{look.event_id} builds on {look.builds_on}, not on {self._looked_id}")
         if sight is not None:
-            seen = Boxes(sight.xyxy, sight.scores, sight.classes.astype(np.intp))
+            boxes, wear = (
+                Boxes(sight.xyxy, sight.scores, sight.classes.astype(np.intp)),
+                np.zeros(len(sight.xyxy)),
+            )
             if look.canvas is not None and look.changed is not None:
-                seen = self._patched(seen, look.canvas, look.changed, look.view)
-            (x, y), (width, height) = look.view.offset, look.view.scaled
-            xyxy = np.minimum(np.maximum(seen.xyxy, (x, y) * 2), (x + width, y + height) * 2)
-            self._boxes = Boxes(xyxy, seen.scores, seen.classes)[(xyxy[:, 2:] > xyxy[:, :2]).all(1)]
+                boxes, wear = self._patched(boxes, look.canvas, look.changed, look.view)
+            bounds = look.view.bounds
+            xyxy = np.minimum(np.maximum(boxes.xyxy, bounds[:2] * 2), bounds[2:] * 2)
+            order = np.argsort(-boxes.scores, kind="stable")
+            order = order[(xyxy[order, 2:] > xyxy[order, :2]).all(1)]
+            self._boxes, self._wear = Boxes(xyxy, boxes.scores, boxes.classes)[order], wear[order]
             self._looked_id = look.event_id
         return self._boxes
 
-    def _patched(self, seen: Boxes, canvas: Canvas, changed: Array, view: View) -> Boxes:
+    def _patched(self, seen: Boxes, canvas: Canvas, changed: Array, view: View) -> tuple[Boxes, Array]:
         """New boxes where the picture changed; elsewhere the old ones, which had more context."""
         tiles = np.array(canvas.tiles)
         sources = np.concatenate([tiles[:, :2], tiles[:, :2] + tiles[:, 2:4]], 1)
-        new, cut = _in_view(seen, tiles, sources, view)
-        old = self._boxes
+        old, (new, cut_edges) = self._boxes, _in_view(seen, tiles, sources, view)
         change = share_under(changed, np.concatenate([old.xyxy, new.xyxy]), CELL)
-        old_change, new_changed = change[: len(old)], change[len(old) :] > 0
+        wear = self._wear + change[: len(old)]
         seen_again = overlaps(old.xyxy, sources)[1].max(1) > 0.9
-        old = old[(old_change == 0) | (~seen_again & (old_change < 0.5))]
+        holds = wear < np.where(seen_again, WORN, WORN_UNSEEN)
 
         iou, inside = overlaps(new.xyxy, old.xyxy)
         alike = new.classes[:, None] == old.classes
-        is_part = cut & (alike & (inside > 0.6)).any(1)
-        usable = ~is_part & (new_changed | ~cut)
-        # Of two readings of one object, the one that scores higher had the better view.
-        same = alike & (iou > 0.5) & usable[:, None]
-        better = new.scores[:, None] > old.scores
-        return old[~(same & better).any(0)].merged(new[usable & ~(same & ~better).any(1)])
+        same = alike & (iou > 0.5)
+        if cut_edges.any():
+            # A cut box takes its missing edges from its old self. Without one it may be a mere part.
+            known = same.any(1)
+            for row in np.flatnonzero(known & cut_edges.any(1)):
+                edges = cut_edges[row]
+                new.xyxy[row, edges] = old.xyxy[(iou[row] * alike[row]).argmax(), edges]
+            is_part = (alike & holds & (inside > 0.6)).any(1)
+            usable = known | ~cut_edges.any(1) | (~is_part & (change[len(old) :] > WORN))
+            new, same = new[usable], same[usable]
+        # Of two readings of a thing that has hardly changed, the higher score had the better view.
+        beaten = (same & (wear < WORN / 2) & (old.scores >= new.scores[:, None])).any(1)
+        holds &= ~same[~beaten].any(0)
+        return old[holds] + new[~beaten], np.concatenate([wear[holds], np.zeros(len(new) - beaten.sum())])
 
 
 def _in_view(seen: Boxes, tiles: Array, sources: Array, view: View) -> tuple[Boxes, Array]:
-    """Boxes moved from the canvas to the view, and which of them reach a cut edge of their tile."""
+    """Boxes moved from the canvas to the view, and which of their edges are at a cut."""
     moves = np.tile(tiles[:, :2] - tiles[:, 4:], 2)
     inside = overlaps(seen.xyxy, sources - moves)[1]
     on_a_tile = inside.max(1) > 0.5
@@ -63,4 +79,4 @@ def _in_view(seen: Boxes, tiles: Array, sources: Array, view: View) -> tuple[Box
     xyxy = seen.xyxy + moves[home]
     xyxy = np.concatenate([np.maximum(xyxy[:, :2], bounds[:, :2]), np.minimum(xyxy[:, 2:], bounds[:, 2:])], 1)
     cut = (np.abs(xyxy - bounds) < AT_EDGE) & (bounds != (0, 0, *view.size))
-    return Boxes(xyxy, seen.scores, seen.classes), cut.any(1)
+    return Boxes(xyxy, seen.scores, seen.classes), cut

@@ -9,21 +9,28 @@ from bem.view import CELL
 
 CONTEXT = 3
 """Cells of unchanged picture round each change."""
+SPECK, TWITCH = 1, 16
+SLIGHT_SHARE = 0.05
 MOST_REGIONS = 24
 WORTH_PACKING = 0.75
 """A canvas over this share of the view saves too little to pay for its lost context."""
-SIDES = (96, 128, 160, 192, 256, 320, 384, 448, 512, 640, 768, 1024, 1280, 1536, 2048)
+SIDES = (128, 192, 256, 320, 384, 480, 640, 768, 1024, 1280, 1536, 2048)
 
 Region = tuple[int, int, int, int]
 """Left, top, right, bottom in view pixels."""
 
 
-def regions(changed: Array, foreground: Array) -> list[Region] | None:
-    """Rectangles that do not overlap and hold each changed object whole. None if there are too many."""
+def changed_objects(changed: Array, foreground: Array, slight_too: bool) -> Array:
+    """The whole of each blob that has changed. A slight change is a speck, or a twitch of something large."""
     count, labels = cv2.connectedComponents((changed | foreground).view(np.uint8))
-    wanted = np.zeros(count, np.uint8)
-    wanted[labels[changed]] = 1
-    mask = cv2.dilate(wanted.take(labels), np.ones((2 * CONTEXT + 1,) * 2, np.uint8))
+    changes = np.bincount(labels[changed], minlength=count)
+    least = 0 if slight_too else np.clip(SLIGHT_SHARE * np.bincount(labels.ravel()), SPECK, TWITCH)
+    return (changes > least).take(labels)
+
+
+def regions(cells: Array) -> list[Region] | None:
+    """Rectangles that hold the cells with their context and do not overlap. None if there are too many."""
+    mask = cv2.dilate(cells.view(np.uint8), np.ones((2 * CONTEXT + 1,) * 2, np.uint8))
     while True:
         contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         if len(contours) > MOST_REGIONS:

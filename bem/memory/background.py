@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from bem.arrays import Array, Picture
-from bem.gate.change import differing_cells
+from bem.gate.change import differing_cells, leeway
 from bem.memory.features import Features, normalise
 from bem.memory.pixels import Shift, moved
 from bem.view import CELL
@@ -29,7 +29,8 @@ class Lighting:
         return cv2.convertScaleAbs(self.picture)
 
     def same_cells(self, thumbnail: Picture) -> Array:
-        return ~differing_cells(thumbnail, self.grey(), SAME_GREY)
+        grey = self.grey()
+        return ~differing_cells(thumbnail, grey, leeway(grey, 0.25), SAME_GREY)
 
     def move(self, shift: Shift) -> None:
         self.picture = moved(self.picture, shift)
@@ -51,7 +52,9 @@ class Background:
     @staticmethod
     def recalled(lighting: Lighting, thumbnail: Picture, features: Features) -> "Background":
         """Cells that look as remembered take their prototypes from this frame; the others have none yet."""
-        return Background(lighting, features.grid * lighting.same_cells(thumbnail)[..., None])
+        background = Background(lighting, np.zeros_like(features.grid))
+        background.copy_in(lighting.same_cells(thumbnail), thumbnail, features)
+        return background
 
     def learn(
         self, thumbnail: Picture, features: Features | None, alike: Array, free: Array, elapsed_s: float
@@ -85,8 +88,6 @@ class Background:
         normalise(self.prototypes)
         return True
 
-    def adopt(self, cells: Array, thumbnail: Picture, features: Features) -> None:
-        """Take these cells for background as they are now."""
+    def copy_in(self, cells: Array, thumbnail: Picture, features: Features) -> None:
         self.prototypes[cells] = features.grid[cells]
-        self.lighting.history_s[cells] = np.maximum(self.lighting.history_s[cells], FOLLOW_S)
         np.copyto(self.lighting.picture, thumbnail, where=cells.repeat(2, 0).repeat(2, 1))

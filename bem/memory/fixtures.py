@@ -11,6 +11,7 @@ from bem.boxes import Xyxy, overlaps, window
 from bem.gate.change import visible_step
 from bem.gate.look import THUMB
 from bem.memory.pixels import NO_SHIFT, shift_between
+from bem.memory.scene import Scene
 
 SAME_PLACE = 0.6
 MOST_FIXTURES = 64
@@ -58,10 +59,11 @@ class Fixtures:
         self.all.append(Fixture(box, now))
         return self.all[-1]
 
-    def watch(self, picture: Picture, passers_by: Array, now: float) -> list[Fixture]:
+    def watch(self, scene: Scene, passers_by: Array, now: float) -> list[Fixture]:
         """Count what has stirred since the last call. Removes and returns the fixtures that live."""
         kept = [f for f in self.all if now - f.seen_at < (UNSEEN_S if f.hidden_s else 2.0)]
         self.all = sorted(kept, key=lambda fixture: -fixture.seen_at)[:MOST_FIXTURES]
+        picture = scene.picture
         before, self._before = self._before, picture
         if before is None or before is picture or before.shape != picture.shape or not self.all:
             return []
@@ -79,9 +81,10 @@ class Fixtures:
                 motion == "within"
                 and now - fixture.disturbed_at > AFTER_PASSER_BY_S
                 and now - fixture.seen_at < DOUBT_S
+                and scene.resemblance(fixture.box).intact <= 1 - STIRRED_SHARE
                 and shift_between(before, picture) == NO_SHIFT
             ):
-                fixture.stirs = 1 + fixture.stirs * (now - fixture.stirred_at < 10 * DOUBT_S)
+                fixture.stirs = 1 + fixture.stirs * (now - fixture.stirred_at < 2 * DOUBT_S)
                 fixture.stirred_at = now
         living = [fixture for fixture in self.all if fixture.lives]
         self.all = [fixture for fixture in self.all if not fixture.lives]

@@ -107,7 +107,7 @@ class Paper(Method):
 
     def _renew(self, full: _Window) -> None:
         view = fit(*full.view.scaled, max(full.view.scaled), self._info.stride)
-        [sight] = self._detect([Job(full.background(), view, floor=1.0, embed=True)])
+        [sight] = self._detect([Job(full.background(), view, floor=0.99, embed=True)])
         assert isinstance(sight, Sight) and sight.embedding is not None
         self._prototype, self._window, self._unsaved = _unit(sight.embedding), None, True
 

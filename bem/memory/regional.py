@@ -166,10 +166,12 @@ class Regional(Method):
         weigh(findings, rules, scene, self._fixtures, tracker.tracks, now, step_s)
         self._suppressed = [f for f in findings if f.reason and rules.is_strong(f)]
         self._drop_tracks_of_background()
-        reported = tracker.update([f for f in findings if not f.reason], rules, scene, now, step_s)
+        reported = tracker.update(
+            [f for f in findings if not f.reason], rules, scene, look.view.bounds, now, step_s
+        )
         for finding, track in reported:
-            self._protect(track, finding, step_s)
-        mark_duplicates(reported, rules, scene, step_s)
+            self._protect(track, finding, scene, step_s)
+        mark_duplicates(reported, rules, scene.foreground, step_s)
         self._suppressed += [f for f, _ in reported if f.reason and not f.carried and rules.is_strong(f)]
         self._reported = [(f, track) for f, track in reported if not f.reason]
 
@@ -191,11 +193,10 @@ class Regional(Method):
     def _glide(self, scene: Scene, now: float) -> Judgement:
         """A frame between looks: what moves is placed by its track."""
         self._at_rest = False
-        elapsed_s, (x, y) = now - self._judged_at, scene.shift
+        x, y = scene.shift
         shown = [replace(finding, box=shifted(finding.box, x, y)) for finding in self._suppressed]
         for finding, track in self._reported:
-            dx, dy = (0.0, 0.0) if track.stationary else track.velocity
-            box = shifted(finding.box, x + dx * elapsed_s, y + dy * elapsed_s)
+            box = shifted(track.expected(now), x, y)
             shown.append(replace(finding, box=box, carried=finding.carried or not track.stationary))
         return Judgement(shown, self._last.state, self._last.similarity)
 
@@ -207,15 +208,19 @@ class Regional(Method):
 
     def _drop_tracks_of_background(self) -> None:
         for track in self._tracker.tracks:
-            if not track.protected and any(iou(track.box, f.box) > 0.6 for f in self._suppressed):
+            if track.protected or not self.rules.suppressible[track.label]:
+                continue
+            if any(f.reason == "background" and iou(track.box, f.box) > 0.6 for f in self._suppressed):
                 track.strong_s, track.held_at = 0.0, -LOST_AT_REST_S
 
-    def _protect(self, track: Track, finding: Finding, step_s: float) -> None:
+    def _protect(self, track: Track, finding: Finding, scene: Scene, step_s: float) -> None:
         if track.protected or finding.carried:
             return
         track.novel_s = track.novel_s + step_s if finding.novel else 0.0
         if track.has_travelled or track.novel_s >= NOVEL_S or self._protect_all:
             track.protected = True
+            if track.native:
+                scene.forget(track.origin)
 
     def _happenings(self, scene: Scene, view: View, step_s: float) -> list[Happening]:
         tracker, happenings = self._tracker, []
@@ -238,7 +243,7 @@ class Regional(Method):
             self._fixtures.look_away()
         else:
             moving = stacked(t.expected(now) for t in tracker.tracks if t.protected and not t.stationary)
-            for fixture in self._fixtures.watch(scene.picture, moving, now):
+            for fixture in self._fixtures.watch(scene, moving, now):
                 scene.forget(fixture.box)
                 self._objects_due_at = self._learned_due_at = now
                 tracker.guard(fixture.box, now)

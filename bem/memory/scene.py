@@ -21,6 +21,7 @@ from bem.memory.pixels import (
     shift_between,
     structure,
 )
+from bem.tracks.p import P
 from bem.view import CELL
 
 WARM_UP_S = 3.0
@@ -113,8 +114,11 @@ class Scene:
 
     def resemblance(self, box: Xyxy) -> Resemblance:
         cells, around = window(box, CELL), window(box, CELL, SURROUNDINGS)
-        match, history_s = self._match[cells], self.learned.background.lighting.history_s[cells]
-        if match.size == 0:
+        match = self._match[cells]
+        # Only the middle counts: a wavering box leaves the cells at its rim unprotected now and then.
+        core = window(box, CELL, -min(box[2] - box[0], box[3] - box[1]) / 4)
+        history_s = self.learned.background.lighting.history_s[core]
+        if match.size == 0 or history_s.size == 0:
             return Resemblance(0, 0, 0, False)
         wider = self._alike[around]
         ring = wider.size - match.size
@@ -127,13 +131,17 @@ class Scene:
             # The features no longer match even round the box, so go by the pattern of light and dark.
             pixels = window(box, THUMB)
             similarity = max(similarity, correlation(self.picture[pixels], self._grey[pixels]))
-        history = float(np.minimum(history_s, 2).sum()) / match.size
+        history = float(np.minimum(history_s, 2).sum()) / history_s.size
         return Resemblance(similarity, intact, history, bool(lit_as_before) and not self.upset)
+
+    @property
+    def foreground(self) -> Array:
+        return ~self._alike | (self.learned.background.lighting.history_s < KNOWN_S)
 
     def is_empty(self, box: Xyxy) -> bool:
         """Whether a place plainly shows the background."""
         seen = self.resemblance(box)
-        return seen.known and seen.similarity > EMPTY
+        return seen.known and seen.similarity > P["empty"]
 
     def learn(self, protected: Array, elapsed_s: float) -> None:
         if self.upset and self.learned.learned_s > 0:
@@ -159,8 +167,11 @@ class Scene:
         self.learned.background.lighting.history_s[window(box, CELL)] = 0
 
     def adopt(self, cells: Array) -> None:
-        self.learned.background.adopt(cells, self.picture, self._features)
-        self._use(self.learned.background)
+        """Take these cells for background as they are now."""
+        background = self.learned.background
+        background.copy_in(cells, self.picture, self._features)
+        background.lighting.history_s[cells] = np.maximum(background.lighting.history_s[cells], WARM_UP_S)
+        self._use(background)
 
     def lasting_change(self, now: float) -> str | None:
         """The kind of change that has now held long enough to act on, if any."""

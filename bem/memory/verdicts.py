@@ -30,6 +30,7 @@ def weigh(
     for finding, fixture in zip(findings, fixtures.at(stacked(f.box for f in findings)), strict=True):
         seen = scene.resemblance(finding.box)
         novel = seen.similarity < NOVEL and seen.lit_as_before and seen.history_s >= 0.5
+        finding.on_known_ground = seen.known and scene.ready
         finding.novel = novel and not (fixture and seen.intact > 0.3)
         if not rules.suppressible[finding.label]:
             continue
@@ -50,8 +51,11 @@ def _is_background(
     seen: Resemblance, fixture: Fixture | None, claim: float, scene: Scene, now: float
 ) -> bool:
     established = fixture is not None and fixture.hidden_s > 0
-    if not seen.known or not (scene.ready or established) or (fixture and fixture.in_doubt(now)):
+    if not (scene.ready or established) or (fixture and fixture.in_doubt(now)):
         return False
+    if not seen.known:
+        # Nothing is learned under a protected track, so whatever was learned here is older than its claim.
+        return claim >= 0.5 and seen.history_s >= 0.5 and seen.similarity >= BEYOND_DOUBT
     if not established:
         return seen.similarity >= (BEYOND_DOUBT if claim >= 0.5 else BACKGROUND)
     if seen.similarity >= BACKGROUND:

@@ -6,6 +6,7 @@ from scipy.optimize import linear_sum_assignment
 from bem.boxes import area, overlaps, stacked
 from bem.findings import Finding
 from bem.rules import Rules
+from bem.tracks.p import P
 from bem.tracks.track import Track
 
 WEAK_OVERLAP = 0.4
@@ -29,7 +30,7 @@ def match(tracks: list[Track], boxes: list[Finding], rules: Rules, now: float) -
     same_kind = np.equal.outer(
         [rules.suppressible[box.label] for box in boxes], [rules.suppressible[t.label] for t in tracks]
     )
-    close = np.where(strong, (iou > 0.3) | ((nearness > 0) & (likeness > 0.4)), iou > WEAK_OVERLAP)
+    close = np.where(strong, (iou > 0.3) | ((nearness > 0) & (likeness > 0.4)), iou > P["wiou"])
     possible = np.where(same_label, close, same_kind & (iou > RELABELLED_OVERLAP))
 
     # Among equals, a track takes the better box, and a box the track that is established and was just seen.

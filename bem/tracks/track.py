@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from math import hypot, sqrt
 
-from bem.boxes import Xyxy, iou, shifted
+from bem.boxes import Xyxy, iou
+from bem.tracks.p import P
 
 SETTLES_S = 2.0
 AT_REST = 0.6
@@ -30,7 +31,9 @@ class Track:
     origin: Xyxy
     rest: Xyxy
     rest_since: float
-    velocity: tuple[float, float] = (0.0, 0.0)
+    size: tuple[float, float]
+    native: bool = False
+    velocity: Xyxy = (0.0, 0.0, 0.0, 0.0)
     hits: int = 1
     strong_s: float = 0.0
     """For how long the detector alone would have reported it."""
@@ -50,7 +53,21 @@ class Track:
 
     @staticmethod
     def born(track_id: int, label: int, box: Xyxy, score: float, now: float) -> "Track":
-        return Track(track_id, label, box, score, score, now, now, now, box, box, now, held_at=now)
+        return Track(
+            track_id,
+            label,
+            box,
+            score,
+            score,
+            now,
+            now,
+            now,
+            box,
+            box,
+            now,
+            (box[2] - box[0], box[3] - box[1]),
+            held_at=now,
+        )
 
     @property
     def stationary(self) -> bool:
@@ -68,10 +85,15 @@ class Track:
         return False
 
     def expected(self, now: float) -> Xyxy:
-        if self.stationary:
-            return self.box
-        elapsed = min(now - self.seen_at, LONGEST_GLIDE_S)
-        return shifted(self.box, self.velocity[0] * elapsed, self.velocity[1] * elapsed)
+        box, speed = self.box, self.velocity
+        elapsed = 0.0 if self.stationary else min(now - self.seen_at, LONGEST_GLIDE_S)
+        left, top = box[0] + speed[0] * elapsed, box[1] + speed[1] * elapsed
+        return (
+            left,
+            top,
+            max(box[2] + speed[2] * elapsed, left + 1),
+            max(box[3] + speed[3] * elapsed, top + 1),
+        )
 
     def reach(self, now: float) -> float:
         """How far from where it is expected its centre may turn up, in pixels."""
@@ -79,24 +101,40 @@ class Track:
         elapsed = now - self.seen_at
         if self.stationary:
             return 0.4 * size
-        surprise = 8 * size if self.hits == 1 else 2 * size + 0.5 * hypot(*self.velocity)
+        surprise = 8 * size if self.hits == 1 else 2 * size + 0.35 * hypot(*self.velocity)
         return min(0.3 * size + surprise * elapsed, 3 * size)
 
-    def see(self, box: Xyxy, score: float, now: float) -> None:
+    def see(self, box: Xyxy, score: float, bounds: Xyxy, now: float) -> None:
         elapsed = max(now - self.seen_at, 1e-3)
-        weight = max(elapsed / (elapsed + VELOCITY_S), 1 / self.hits)
-        old = self.box
-        step = (box[0] + box[2] - old[0] - old[2]) / 2, (box[1] + box[3] - old[1] - old[3]) / 2
-        self.velocity = (
-            self.velocity[0] + weight * (step[0] / elapsed - self.velocity[0]),
-            self.velocity[1] + weight * (step[1] / elapsed - self.velocity[1]),
-        )
-        self.box, self.raw_score = box, score
+        weight = max(elapsed / (elapsed + P["vel"]), 1 / self.hits)
+        expected, old = self.expected(now), self.box
+        edges, velocity, size = list(box), list(self.velocity), list(self.size)
+        for near, far in ((0, 2), (1, 3)):
+            side = box[far] - box[near]
+            at_border = box[near] <= bounds[near] + 2 or box[far] >= bounds[far] - 2
+            trust = max(elapsed / (elapsed + P["size_s"]), 1 / self.hits)
+            size[near] += (1 if at_border else trust) * (side - size[near])
+            if not at_border and side < P["shrink"] * size[near]:
+                if abs(box[near] - expected[near]) < abs(box[far] - expected[far]):
+                    edges[far] = box[near] + size[near]
+                else:
+                    edges[near] = box[far] - size[near]
+            if not at_border and self.hits > 2:
+                k = P["smooth"] / (elapsed + P["smooth"])
+                for e in (near, far):
+                    edges[e] += k * (expected[e] - edges[e])
+            steps = edges[near] - old[near], edges[far] - old[far]
+            mean = (steps[0] + steps[1]) / 2
+            for edge, step in zip((near, far), steps, strict=True):
+                own = step if at_border else mean + P["lam"] * (step - mean)
+                velocity[edge] += weight * (own / elapsed - velocity[edge])
+        self.box, self.velocity, self.size = tuple(edges), tuple(velocity), tuple(size)
+        self.raw_score = score
         self.score += weight * (score - self.score)
         self.seen_at = self.held_at = now
         self.hits += 1
-        if iou(box, self.rest) < AT_REST:
-            self.rest, self.rest_since = box, now
+        if iou(self.box, self.rest) < AT_REST:
+            self.rest, self.rest_since = self.box, now
 
     def remap(self, to: Callable[[Xyxy], Xyxy]) -> None:
         self.box, self.origin, self.rest = to(self.box), to(self.origin), to(self.rest)

@@ -7,12 +7,13 @@ import cv2
 import numpy as np
 
 from bem.arrays import Picture
-from bem.boxes import Xyxy, iou, window
+from bem.boxes import Xyxy, iou, overlaps, stacked, window
 from bem.findings import Finding
 from bem.gate.look import THUMB
 from bem.memory.pixels import correlation
 from bem.rules import Rules
 from bem.tracks.matching import match
+from bem.tracks.p import P
 from bem.tracks.track import Track
 
 MOST_TRACKS = 400
@@ -51,16 +52,17 @@ class Tracker:
     next_id: int = 1
 
     def update(
-        self, boxes: list[Finding], rules: Rules, scene: Surroundings, now: float, step_s: float
+        self, boxes: list[Finding], rules: Rules, scene: Surroundings, bounds: Xyxy, now: float, step_s: float
     ) -> list[tuple[Finding, Track]]:
         """The boxes to report, each with its track: those seen, then those carried."""
         reported = []
         pairs = match(self.tracks, boxes, rules, now)
         for index, finding in enumerate(boxes):
             strong, track = rules.is_strong(finding), pairs.get(index)
-            if track and (strong or _established(track)):
-                track.see(finding.box, finding.raw_score, now)
-            elif strong:
+            if track and (strong or _established(track) or (P["wstart"] and finding.novel)):
+                track.see(finding.box, finding.raw_score, bounds, now)
+                finding.box = track.box
+            elif strong or (P["wstart"] and finding.novel):
                 track = self._start(finding, now)
             else:
                 continue
@@ -73,7 +75,7 @@ class Tracker:
                 finding.score = max(finding.score, rules.thresholds[finding.label])
                 reported.append((finding, track))
         for track in self.tracks:
-            if track.seen_at < now and self._carries(track, scene, now):
+            if track.seen_at < now and self._carries(track, scene, bounds, now):
                 score = max(min(track.score, track.raw_score) * 0.8, rules.thresholds[track.label])
                 reported.append(
                     (Finding(track.expected(now), track.label, track.raw_score, score, carried=True), track)
@@ -90,7 +92,7 @@ class Tracker:
                 if track.held_at < now
                 else False
             )
-            patience = LOST_AT_REST_S if hidden or scene.upset else LOST_S
+            patience = LOST_AT_REST_S if hidden or scene.upset else P["lost"]
             if now - track.held_at <= max(patience, 2.5 * step_s):
                 kept.append(track)
                 continue
@@ -123,6 +125,7 @@ class Tracker:
 
     def _start(self, finding: Finding, now: float) -> Track:
         track = Track.born(self.next_id, finding.label, finding.box, finding.raw_score, now)
+        track.native = not finding.on_known_ground
         self.next_id += 1
         self.tracks.append(track)
         for guard in self.guards:
@@ -132,7 +135,7 @@ class Tracker:
                 break
         return track
 
-    def _carries(self, track: Track, scene: Surroundings, now: float) -> bool:
+    def _carries(self, track: Track, scene: Surroundings, bounds: Xyxy, now: float) -> bool:
         """Whether a track that has no box is still to be reported."""
         if not _established(track):
             return False
@@ -145,11 +148,20 @@ class Tracker:
                 return now - track.strong_at <= track.strong_s
         if scene.upset:
             return missed_s <= LOST_S and track.protected
-        return missed_s <= CARRIED_S and not scene.is_empty(track.expected(now))
+        box = track.expected(now)
+        in_view = (
+            overlaps(stacked([box]), stacked([bounds]))[1][0, 0] > P["vis"]
+            and min(box[2] - box[0], box[3] - box[1]) > 8
+        )
+        return (
+            missed_s <= (P["rest_carry"] if track.stationary else P["carry"])
+            and in_view
+            and not scene.is_empty(box)
+        )
 
 
 def _established(track: Track) -> bool:
-    return track.hits >= 2 and track.strong_s >= ESTABLISHED_S
+    return track.hits >= 2 and track.strong_s >= P["est"]
 
 
 def _signature(picture: Picture, box: Xyxy) -> Picture:
