@@ -14,7 +14,6 @@ from kafka.errors import FencedInstanceIdError, KafkaError
 from bem.errors import BemError
 from bem_actors.actors.base import Actor, ActorFailed, cause_of, describe
 from bem_actors.kafka.clients import KafkaAway
-from bem_actors.kafka.large_reads import read_in_large_chunks
 from bem_actors.kafka.topics import ensure_topics
 from bem_actors.lane.board import Board, Report
 from bem_actors.lane.crew import Crew
@@ -32,7 +31,6 @@ class Source(Actor):
     def __init__(self, plan: LanePlan) -> None:
         super().__init__()
         cv2.setNumThreads(1)
-        read_in_large_chunks()
         self._plan = plan
         self._board = Board()
         self._suspects = Suspects()
