@@ -1,6 +1,7 @@
 """Fixtures that all parts share."""
 
 import os
+import socket
 from contextlib import ExitStack
 
 import pytest
@@ -32,6 +33,14 @@ def broker():
 @pytest.fixture
 def settings(broker):
     return isolated_settings(broker)
+
+
+@pytest.fixture
+def refusing():
+    """HOST:PORT that the test holds and does not listen on."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{held.getsockname()[1]}"
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from bem_actors.kafka.topics import ensure_topics
 from bem_cli.main import main
 from tests.detectors.models import real_model
 from tests.operate.helpers import bem
-from tests.support import free_port, isolated_settings
+from tests.support import isolated_settings
 
 
 def findings(done):
@@ -27,10 +27,10 @@ def test_a_sound_set_up_passes(broker, tmp_path):
     assert all(line.startswith("ok") for line in findings(done).values())
 
 
-def test_every_fault_is_named_with_its_remedy(broker):
-    nobody = f"127.0.0.1:{free_port()}"
-    camera = {"source": f"rtsp://admin:hunter2@{nobody}/"}
-    faults = {"bootstrap": nobody, "device": "cuda:99", "model": "/no/model.pt", "watch": {"host": "0.0.0.0"}}
+def test_every_fault_is_named_with_its_remedy(broker, refusing):
+    camera = {"source": f"rtsp://admin:hunter2@{refusing}/"}
+    exposed = {"host": "0.0.0.0"}
+    faults = {"bootstrap": refusing, "device": "cuda:99", "model": "/no/model.pt", "watch": exposed}
 
     done = bem(isolated_settings(broker, **faults, publish={"cameras": {"gate": camera}}), "doctor")
 

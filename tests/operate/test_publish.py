@@ -127,12 +127,12 @@ def test_a_frame_over_the_limit_is_named_and_stops_nothing(broker, tmp_path, lim
     ("arguments", "complaint"),
     [
         (["missing.mp4"], "missing.mp4: no such file or folder"),
-        (["a=0", "a=rtsp://u:hunter2@127.0.0.1/x"], "two sources have the camera id 'a'"),
-        ([f"{'x' * 300}=0"], "the limit is 256"),
+        (["a=missing.mp4", "a=rtsp://u:hunter2@{}/x"], "two sources have the camera id 'a'"),
+        ([f"{'x' * 300}=missing.mp4"], "the limit is 256"),
     ],
 )
-def test_a_mistake_gets_one_line(settings, arguments, complaint):
-    done = bem(settings, "publish", *arguments)
+def test_a_mistake_gets_one_line(settings, refusing, arguments, complaint):
+    done = bem(settings, "publish", *(argument.format(refusing) for argument in arguments))
     assert done.returncode == 1
     assert complaint in done.stderr
     assert done.stderr.count("\n") == 1

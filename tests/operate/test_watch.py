@@ -84,7 +84,7 @@ def picture(site, **query):
 
 
 def test_beyond_loopback_it_needs_a_token(settings):
-    done = bem(settings, "watch", "--host", "0.0.0.0")
+    done = bem(settings, "watch", "--host", "0.0.0.0", "--port", free_port())
     assert done.returncode == 1
     assert "needs a token" in done.stderr
 
