@@ -99,6 +99,7 @@ class Service:
                 if self._waiting_for != "Kafka":
                     log.warning("%s Waiting for it.", error)
                 self._waiting_for = "Kafka"
+                time.sleep(TICK_S)
 
     def _supervise(self, supervisor: "Supervisor") -> None:
         try:

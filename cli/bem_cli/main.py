@@ -27,6 +27,10 @@ class Commands(click.Group):
             raise  # click ends quietly, as `bem tail | head` expects
         except (BemError, OSError) as error:
             raise click.ClickException(str(error)) from error
+        except Exception as error:
+            if type(error).__module__ != "kafka.errors":  # by name: most commands never import the client
+                raise
+            raise click.ClickException(f"Kafka failed: {error}") from error
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

@@ -5,7 +5,7 @@ from typing import Any
 
 from kafka import KafkaAdminClient
 from kafka.admin import ConfigResource, ConfigResourceType
-from kafka.errors import BrokerResponseError, InvalidPartitionsError, TopicAlreadyExistsError, for_code
+from kafka.errors import InvalidPartitionsError, KafkaError, TopicAlreadyExistsError, for_code
 
 from bem.errors import BemError
 from bem_actors.kafka import clients
@@ -28,12 +28,13 @@ def ensure_topics(settings: Settings) -> int:
             for name in (topics.state, topics.commands):
                 if counts[name] < counts[topics.frames]:
                     _grow(admin, name, counts[topics.frames])
-        except BrokerResponseError as error:
+            problems = _state_problems(admin, settings)
+        except KafkaError as error:
             if error.retriable:
                 raise clients.KafkaAway(f"Kafka at {settings.bootstrap} is not ready: {error}.") from None
             raise BemError(f"Kafka refused to set up the topics {settings.topic_prefix}.*: {error}") from None
-        if problems := _state_problems(admin, settings):
-            raise BemError(problems[0])
+    if problems:
+        raise BemError(problems[0])
     return counts[topics.frames]
 
 
