@@ -33,7 +33,7 @@ FAULTS = (
 class World:
     """The broker, the cluster and one or two services. It signals only processes that it started."""
 
-    def __init__(self, stack, folder, seed, **changes):
+    def __init__(self, stack, folder, seed, nodes=3, **changes):
         self.stack, self.folder, self.random = stack, folder, random.Random(seed)
         self.broker = stack.enter_context(Broker(folder=folder / "kafka"))
         stay_on_loopback()
@@ -41,7 +41,7 @@ class World:
 
         self.cluster = Cluster()
         stack.callback(self.cluster.shutdown)
-        for _ in range(3):
+        for _ in range(nodes):
             self.add_node()
         self.settings = isolated_settings(self.broker, ray_address=self.cluster.address, **changes)
         self.service, self.second, self.frozen = self.start(self.settings), None, []
@@ -51,6 +51,14 @@ class World:
         with patch.dict(os.environ, private_home(self.folder)):
             head = {} if self.cluster.head_node else {"_system_config": {"worker_niceness": 0}}
             self.cluster.add_node(num_cpus=1, include_dashboard=False, object_store_memory=2**28, **head)
+
+    def kill_node(self):
+        node = self.random.choice(sorted(self.cluster.worker_nodes, key=lambda node: node.node_id))
+        raylet = psutil.Process(node.all_processes["raylet"][0].process.pid)
+        for process in [raylet, *raylet.children(recursive=True)]:
+            with suppress(psutil.Error):
+                process.kill()
+        self.cluster.remove_node(node, allow_graceful=False)
 
     def start(self, settings):
         return self.stack.enter_context(RunningService(settings))
@@ -73,12 +81,7 @@ class World:
             wait_for(lambda: not self.service.ready(), "the service to miss Kafka")
             self.broker = self.stack.enter_context(Broker(self.broker.port, self.folder / "kafka"))
         elif target == "node":
-            node = self.random.choice(sorted(self.cluster.worker_nodes, key=lambda node: node.node_id))
-            raylet = psutil.Process(node.all_processes["raylet"][0].process.pid)
-            for process in [raylet, *raylet.children(recursive=True)]:
-                with suppress(psutil.Error):
-                    process.kill()
-            self.cluster.remove_node(node, allow_graceful=False)
+            self.kill_node()
             self.add_node()
         else:
             before = wait_for(lambda: actors(target.title()), f"a {target}")

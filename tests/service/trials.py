@@ -2,10 +2,12 @@
 
 import itertools
 import statistics
+import tempfile
 import time
 from collections import Counter
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
+from pathlib import Path
 
 import click
 import psutil
@@ -17,6 +19,7 @@ from bem_actors.kafka import clients
 from bem_actors.kafka.state import state_key
 from bem_cli.broker import Broker
 from tests.detectors.models import real_model
+from tests.service.chaos import World
 from tests.service.traffic import Traffic, jpeg, metric, street
 from tests.support import RunningService, isolated_settings, wait_for
 
@@ -113,6 +116,34 @@ def restart(cameras):
             print(f"Ready after {time.monotonic() - began:.1f} s", flush=True)
             suppressing = sum(bool(event["suppressed"]) for event in traffic.outcomes(ids))
             print(f"After {time.monotonic() - began:.1f} s, {suppressing} first events suppress the poster")
+
+
+@main.command()
+def scale():
+    """The detectors follow the nodes while frames wait, and the load once none do."""
+    frames = endless(encoded(demo_scene(0, size=(320, 240), seconds=30), 36), cameras=8, fps=10)
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bem-scale-")))
+        world = World(stack, folder, 0, nodes=1, model=real_model(), imgsz=320, full_frames=True)
+        traffic, ids = stack.enter_context(Traffic(world.settings)), []
+
+        def wait_for_detectors(count, after, lag):
+            def reached():
+                waiting = len(ids) - int(metric(world.service, "bem_frames_total"))
+                ids.extend(traffic.send(itertools.islice(frames, max(lag - waiting, 0))))
+                time.sleep(0.5)
+                return metric(world.service, "bem_detectors") == count
+
+            began = time.monotonic()
+            wait_for(reached, f"{count} detectors")
+            print(f"{after}: {count} detectors after {time.monotonic() - began:.0f} s", flush=True)
+
+        for change, count in ((world.add_node, 2), (world.kill_node, 1), (world.add_node, 2)):
+            change()
+            wait_for_detectors(count, change.__name__, lag=500)
+        wait_for_detectors(1, "no more frames", lag=0)
+        assert all("detections" in outcome for outcome in traffic.outcomes(ids))
+        print(f"All {len(ids)} frames got an event")
 
 
 @main.command()

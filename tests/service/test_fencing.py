@@ -1,0 +1,27 @@
+"""Ray soon kills an actor that has been replaced. Until then, Kafka must refuse its work."""
+
+import pytest
+from kafka.errors import KafkaError
+from kafka.structs import ConsumerGroupMetadata
+
+from bem_actors.actors.sink import Sink
+from bem_actors.kafka.topics import ensure_topics
+from bem_actors.lane.work import Outgoing
+from tests.support import read
+
+
+def test_a_sink_that_wakes_after_its_replacement_publishes_nothing(settings):
+    ensure_topics(settings)
+    topic, group = settings.topics.detections, ConsumerGroupMetadata(settings.group)
+
+    def commit(sink, number, text):
+        sink.commit(range(number, number + 1), {}, group, [Outgoing(topic, b"gate", b'"%b"' % text)])
+
+    old, new = Sink(settings, settings.group), Sink(settings, settings.group)
+    old.begin()
+    commit(old, 0, b"before")
+    new.begin()
+    with pytest.raises(KafkaError):
+        commit(old, 1, b"stale")
+    commit(new, 0, b"after")
+    assert read(settings, topic, 2) == ["before", "after"]
