@@ -6,7 +6,7 @@ import time
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Self
 
-from bem.detectors.load import device_of, load_detector
+from bem.detectors.load import device_of, load_detector, load_nms
 from bem.detectors.weights import find_weights
 from bem.errors import BemError
 from bem_actors import cluster
@@ -132,13 +132,16 @@ class Service:
         return "the supervisor is stuck" if late else None
 
 
-def _locate_weights(settings: Settings) -> tuple[Settings, Parcel | None]:
+def _locate_weights(settings: Settings) -> tuple[Settings, dict[str, Parcel] | None]:
     """Any download happens here, once, and a wrong model or device is refused before Ray starts."""
     weights = find_weights(settings).absolute()
-    settings = settings.model_copy(update={"model": str(weights)})
+    nms = settings.nms_weights and settings.nms_weights.expanduser().absolute()
+    settings = settings.model_copy(update={"model": str(weights), "nms_weights": nms})
+    load_nms(settings, weights)
     if not cluster.ray_address(settings):
         device_of(settings)
         return settings, None
     if settings.device not in ("auto", "cpu", "cuda"):
         raise BemError("On a Ray cluster the device is auto, cpu or cuda: Ray chooses each detector's GPU")
-    return settings, Parcel.pack(weights)
+    files = {"model": weights, "nms_weights": nms}
+    return settings, {setting: Parcel.pack(path) for setting, path in files.items() if path}

@@ -95,7 +95,7 @@ class Supervisor:
         instance: str,
         partitions: int,
         metrics: Metrics,
-        weights: Parcel | None,
+        weights: dict[str, Parcel] | None,
         load: Loader,
     ) -> None:
         self._settings, self._instance, self._metrics = settings, instance, metrics

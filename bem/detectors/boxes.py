@@ -8,9 +8,9 @@ import numpy as np
 
 from bem.arrays import Array
 
-NMS_IOU = 0.7
 MAX_BOXES = 300
-"""Both as in Ultralytics' `predict`."""
+"""As in Ultralytics' `predict`."""
+MAX_RAW_BOXES = 2000
 
 
 @lru_cache(maxsize=256)
@@ -26,12 +26,12 @@ def anchors(size: tuple[int, int], strides: tuple[int, ...]) -> Array:
 
 def read_boxes(
     best: Array, class_logits: Array, side_logits: Array, anchors: Array, floor: float, needs_nms: bool
-) -> tuple[Array, Array, Array]:
-    """Corners, scores and classes, best first. `best` is each candidate's highest class logit."""
+) -> tuple[Array, Array, Array, Array]:
+    """Corners, scores, classes and rows of the candidates over `floor`. `best` is each one's top logit."""
     least = math.log(floor / (1 - floor)) if 0 < floor < 1 else math.copysign(math.inf, floor - 0.5)
     chosen = (best > least).nonzero()[0]
     if not len(chosen):
-        return np.empty((0, 4), np.float32), np.empty(0, np.float32), np.empty(0, np.int64)
+        return np.empty((0, 4), np.float32), np.empty(0, np.float32), np.empty(0, np.int64), chosen
     if needs_nms:
         classes = class_logits[chosen].argmax(1)
     else:  # such a head may give one box several classes
@@ -39,10 +39,11 @@ def read_boxes(
         chosen = chosen[rows]
     scores = 1 / (1 + np.exp(-class_logits[chosen, classes]))
     points = anchors[chosen]
-    xyxy = points[:, :4] + points[:, 4:] * _distances(side_logits[chosen])
-    kept = _suppress(xyxy, scores, classes) if needs_nms else np.argsort(-scores, kind="stable")
-    kept = kept[:MAX_BOXES]
-    return xyxy[kept], scores[kept], classes[kept]
+    return points[:, :4] + points[:, 4:] * _distances(side_logits[chosen]), scores, classes, chosen
+
+
+def best_first(scores: Array, most: int = MAX_BOXES) -> Array:
+    return np.argsort(-scores, kind="stable")[:most]
 
 
 def _distances(logits: Array) -> Array:
@@ -55,8 +56,11 @@ def _distances(logits: Array) -> Array:
     return distances.reshape(-1, 4).astype(np.float32)
 
 
-def _suppress(xyxy: Array, scores: Array, classes: Array) -> Array:
+def greedy_nms(xyxy: Array, scores: Array, classes: Array, iou: float) -> Array:
+    """The rows that are kept, best first."""
+    if not len(scores):
+        return np.empty(0, np.intp)
     xywh = xyxy.astype(np.float64)
     xywh[:, 2:] -= xywh[:, :2]
-    kept = cv2.dnn.NMSBoxesBatched(xywh, scores, classes.astype(np.int32), 0, NMS_IOU)  # type: ignore[arg-type]
-    return np.asarray(kept, np.intp)
+    kept = cv2.dnn.NMSBoxesBatched(xywh, scores, classes.astype(np.int32), 0, iou)  # type: ignore[arg-type]
+    return np.asarray(kept, np.intp)[:MAX_BOXES]

@@ -42,6 +42,18 @@ class Job:
     """Boxes that score no more than this are left out."""
     canvas: Canvas | None = None
     embed: bool = False
+    raw: bool = False
+    """Leave NMS to the caller. A model that has no NMS takes no notice."""
+
+
+class Raw(NamedTuple):
+    """What a learned NMS reads, besides the boxes."""
+
+    class_logits: Array
+    side_logits: Array
+    """Both have a row for each box."""
+    picture: Picture
+    """The model's input."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +67,8 @@ class Sight:
     """Rows x columns x FEATURE_DIMS: a shallow layer pooled to cells, neither centred nor normalised."""
     embedding: Array | None = None
     """The backbone's last map averaged over space, if the job asked for it."""
+    raw: Raw | None = None
+    """Set if the job asked for it. The boxes are then those before NMS."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,13 +14,33 @@ from bem.detectors.weights import find_weights
 from bem.errors import BemError
 
 if TYPE_CHECKING:
+    from bem.crowds.learned import LearnedNms
     from bem.detectors.network import Network
 
 
 def load_detector(settings: DetectorSettings, threads: int | None = None) -> Detector:
     """`threads` is the number of cores to use. Unset: all that this process may."""
-    weights, device = find_weights(settings), device_of(settings)
-    threads = threads or cv2.getNumberOfCPUs()
+    weights = find_weights(settings)
+    nms = load_nms(settings, weights)
+    detector = _load(weights, settings, threads or cv2.getNumberOfCPUs())
+    if nms is None:
+        return detector
+    from bem.crowds.detector import LearnedDetector
+
+    return LearnedDetector(detector, nms, settings.nms_iou)
+
+
+def load_nms(settings: DetectorSettings, weights: Path) -> "LearnedNms | None":
+    """The learned NMS that the settings name, if they do. It must have been trained for `weights`."""
+    if settings.nms_weights is None:
+        return None
+    from bem.crowds.learned import LearnedNms
+
+    return LearnedNms.load(settings.nms_weights.expanduser(), weights)
+
+
+def _load(weights: Path, settings: DetectorSettings, threads: int) -> Detector:
+    device = device_of(settings)
     if device == "cpu" and settings.backend != "torch" and (folder := exported(weights)):
         return OpenVinoDetector(folder, settings, threads)
     if settings.backend == "openvino":

@@ -22,6 +22,9 @@ class Outputs(NamedTuple):
     classes: Tensor
     features: Tensor
     embedding: Tensor
+    class_logits: Tensor = torch.empty(0)
+    side_logits: Tensor = torch.empty(0)
+    """Only a YOLO gives these two."""
 
 
 class Network(nn.Module):

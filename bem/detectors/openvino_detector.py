@@ -16,9 +16,9 @@ from typing import Any
 from filelock import FileLock
 
 from bem.arrays import Array
-from bem.detectors.boxes import anchors, read_boxes
+from bem.detectors.boxes import MAX_RAW_BOXES, anchors, best_first, greedy_nms, read_boxes
 from bem.detectors.inputs import input_size, paint
-from bem.detectors.interface import Job, ModelInfo, Sight
+from bem.detectors.interface import Job, ModelInfo, Raw, Sight
 from bem.detectors.settings import DetectorSettings
 from bem.detectors.weights import fingerprint
 from bem.errors import BemError, UnreadableFrame
@@ -76,7 +76,7 @@ class OpenVinoDetector:
         facts = json.loads((folder / "model.json").read_text())
         self.info = ModelInfo(**facts["info"] | {"names": tuple(facts["info"]["names"])})
         self._strides, self._needs_nms = tuple(facts["strides"]), facts["needs_nms"]
-        self._exact = settings.exact
+        self._exact, self._nms_iou = settings.exact, settings.nms_iou
         self._core = ov.Core()
         self._model = self._core.read_model(folder / "model.xml")
         half = not self._exact and "BF16" in self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
@@ -109,8 +109,17 @@ class OpenVinoDetector:
         try:
             paint(job, "padded", self._exact, request.picture)
             best, classes, sides, features, embedding = request.run()
-            boxes = read_boxes(best, classes, sides, anchors(size, self._strides), job.floor, self._needs_nms)
-            return Sight(*boxes, features.copy(), embedding.copy() if job.embed else None)
+            points, raw = anchors(size, self._strides), None
+            xyxy, scores, labels, rows = read_boxes(best, classes, sides, points, job.floor, self._needs_nms)
+            if not self._needs_nms:
+                kept = best_first(scores)
+            elif job.raw:
+                kept = best_first(scores, MAX_RAW_BOXES)
+                raw = Raw(classes[rows[kept]], sides[rows[kept]], request.picture.copy())
+            else:
+                kept = greedy_nms(xyxy, scores, labels, self._nms_iou)
+            boxes = xyxy[kept], scores[kept], labels[kept]
+            return Sight(*boxes, features.copy(), embedding.copy() if job.embed else None, raw)
         except UnreadableFrame as error:
             return error
         finally:

@@ -23,6 +23,12 @@ class DetectorSettings(BaseModel):
         description="`full`: 32 bits, and JPEGs decoded at full size. `half`: 16 bits where that is faster. "
         "`auto`: `half`, but `full` for method `none` on full frames.",
     )
+    nms_iou: float = Field(
+        default=0.7, gt=0, lt=1, description="Greedy NMS drops a box that overlaps a better one by more."
+    )
+    nms_weights: Path | None = Field(
+        default=None, description="A file from `bem train`, to replace greedy NMS for the classes it learned."
+    )
 
     @property
     def exact(self) -> bool:

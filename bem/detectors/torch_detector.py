@@ -4,16 +4,17 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor
 from torchvision.ops import batched_nms
 
-from bem.detectors.boxes import MAX_BOXES, NMS_IOU
+from bem.detectors.boxes import MAX_BOXES, MAX_RAW_BOXES
 from bem.detectors.gpu import Graphs, paint_on_device
 from bem.detectors.inputs import in_view, input_size, paint
-from bem.detectors.interface import Job, Sight
+from bem.detectors.interface import Job, Raw, Sight
 from bem.detectors.network import Network, Outputs
 from bem.detectors.settings import DetectorSettings
 from bem.errors import BemError, UnreadableFrame
@@ -29,7 +30,7 @@ class TorchDetector:
     def __init__(self, network: Network, settings: DetectorSettings, device: str, as_gpu: bool) -> None:
         """`as_gpu` turns on batches, graphs and decoding on the device."""
         self.info, self._exact, self._as_gpu = network.info, settings.exact, as_gpu
-        self._device = torch.device(device)
+        self._device, self._nms_iou = torch.device(device), settings.nms_iou
         self._network = network.to(self._device)
         if self._device.type == "cuda" and not settings.exact:
             network.halve(torch.float16)
@@ -63,7 +64,7 @@ class TorchDetector:
                 pictures, refused = ahead
                 outputs = self._forward(pictures)
                 ahead = next(painted, None)  # decoded while the GPU works on this batch
-                sights = self._read(outputs, [jobs[index] for index in batch])
+                sights = self._read(outputs, pictures, [jobs[index] for index in batch])
                 results |= {index: refused.get(row, sights[row]) for row, index in enumerate(batch)}
         except torch.OutOfMemoryError as error:
             largest = max(len(batch) for _, batch in batches)
@@ -97,13 +98,15 @@ class TorchDetector:
                 refused[row] = error
         return pictures, refused
 
-    def _read(self, outputs: Outputs, jobs: list[Job]) -> list[Sight]:
+    def _read(self, outputs: Outputs, pictures: Tensor, jobs: list[Job]) -> list[Sight]:
         """One NMS for the whole batch, and one copy back from the device."""
-        floors = outputs.scores.new_tensor([job.floor for job in jobs])
+        raw = [job.raw and self._network.needs_nms for job in jobs]
+        floors = outputs.scores.new_tensor([1 if raw[row] else job.floor for row, job in enumerate(jobs)])
         chosen = (outputs.scores > floors[:, None]).nonzero(as_tuple=True)
         xyxy, scores, classes, rows = *(part[chosen] for part in outputs[:3]), chosen[0]
         if self._network.needs_nms:  # in 64 bits, as it keeps groups apart by adding large offsets
-            kept = batched_nms(xyxy.double(), scores.double(), rows * len(self.info.names) + classes, NMS_IOU)
+            groups = rows * len(self.info.names) + classes
+            kept = batched_nms(xyxy.double(), scores.double(), groups, self._nms_iou)
         else:
             kept = scores.argsort(descending=True, stable=True)
         parts = torch.column_stack([xyxy, scores, classes, rows])[kept], outputs.features, outputs.embedding
@@ -117,5 +120,20 @@ class TorchDetector:
             own = table[table[:, 6] == row][:MAX_BOXES]
             boxes = own[:, :4].copy(), own[:, 4].copy(), own[:, 5].astype(np.int64)
             sight = Sight(*boxes, features[row].copy(), embedding[row].copy() if job.embed else None)
+            if raw[row]:
+                sight = _before_nms(
+                    sight, Outputs(*(part[row] for part in outputs)), pictures[row], job.floor
+                )
             sights.append(in_view(sight, job, self._network.framing))
         return sights
+
+
+def _before_nms(sight: Sight, outputs: Outputs, picture: Tensor, floor: float) -> Sight:
+    """`outputs` are those of one picture."""
+    order = outputs.scores.argsort(descending=True, stable=True)[:MAX_RAW_BOXES]
+    kept = order[outputs.scores[order] > floor]
+    xyxy, scores, classes, class_logits, side_logits = (
+        part[kept].float().cpu().numpy() for part in (*outputs[:3], outputs.class_logits, outputs.side_logits)
+    )
+    raw = Raw(class_logits, side_logits, picture.cpu().numpy())
+    return replace(sight, xyxy=xyxy, scores=scores, classes=classes.astype(np.int64), raw=raw)

@@ -86,15 +86,15 @@ class YoloNetwork(Network):
         return classes, sides
 
     def forward(self, pictures: Tensor) -> Outputs:
-        logits, sides = self.logits(pictures.flip(3).permute(0, 3, 1, 2).to(self.dtype) / 255)
+        logits, side_logits = self.logits(pictures.flip(3).permute(0, 3, 1, 2).to(self.dtype) / 255)
         size = pictures.shape[2], pictures.shape[1]
         if size not in self._anchors:
             self._anchors[size] = torch.tensor(anchors(size, self.strides), device=pictures.device)
-        sides, bins = torch.unflatten(sides.float(), 2, (4, -1)), sides.shape[2] // 4
+        sides, bins = torch.unflatten(side_logits.float(), 2, (4, -1)), side_logits.shape[2] // 4
         if bins > 1:
             sides = sides.softmax(3) * torch.arange(bins, device=sides.device)
         xyxy = self._anchors[size][:, :4] + self._anchors[size][:, 4:] * sides.sum(3)
         best, classes = logits.max(2)
         if not self.needs_nms:
             xyxy, best, classes = top_pairs(xyxy, logits, MAX_BOXES)
-        return Outputs(xyxy, best.float().sigmoid(), classes, *self.features())
+        return Outputs(xyxy, best.float().sigmoid(), classes, *self.features(), logits, side_logits)

@@ -24,7 +24,8 @@ fps_option = click.option(
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path], settings: "Settings") -> None:
     """Refuse, before any work, an output that cannot be made or that would destroy another file in use."""
     config = click.get_current_context().params["config"]
-    taken = {_identity(path): "an input" for path in (*inputs, config, Path(settings.model)) if path}
+    in_use = *inputs, config, Path(settings.model), settings.nms_weights
+    taken = {_identity(path): "an input" for path in in_use if path}
     for path in filter(None, outputs):
         if not path.absolute().parent.is_dir():
             raise BemError(f"cannot write {path}: there is no folder {path.parent}")

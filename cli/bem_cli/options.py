@@ -19,6 +19,8 @@ FLAGS: dict[str, dict[str, Any]] = {
     "full_frames": {"is_flag": True, "help": "Turn the change gate off: look at all of every frame."},
     "conf": {"type": float, "help": "The confidence threshold.  [default: 0.25]"},
     "imgsz": {"type": int, "help": "The long side of the detector's input.  [default: 640]"},
+    "nms_iou": {"type": float, "help": "Greedy NMS's overlap threshold.  [default: 0.7]"},
+    "nms_weights": {"metavar": "FILE", "help": "A learned NMS from `bem train`.  [default: greedy NMS]"},
     "device": {"help": "auto, cpu, cuda or cuda:N.  [default: auto]"},
     "backend": {
         "type": click.Choice(["auto", "torch", "openvino"]),

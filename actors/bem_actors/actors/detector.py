@@ -22,14 +22,17 @@ Sights = list[Sight | UnreadableFrame]
 
 
 class Detector(Actor):
-    def __init__(self, settings: Settings, threads: int, weights: Parcel | None, load: Loader) -> None:
+    def __init__(
+        self, settings: Settings, threads: int, weights: dict[str, Parcel] | None, load: Loader
+    ) -> None:
         super().__init__()
         cv2.setNumThreads(1)
         self._most_jobs = settings.batch_size
         self._failure: Exception | None = None
         try:
             if weights:
-                settings = settings.model_copy(update={"model": str(weights.unpack())})
+                paths = {setting: parcel.unpack() for setting, parcel in weights.items()}
+                settings = settings.model_copy(update=paths | {"model": str(paths["model"])})
             self._detector = load(settings, threads)
             self._test_job = _test_job(settings.imgsz, self._detector.info.stride)
             self._must_pass(self._test_job)

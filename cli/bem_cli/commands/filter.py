@@ -24,7 +24,9 @@ if TYPE_CHECKING:
 @click.option("--video", type=OUTPUT, help="Write a video (.mp4 or .mkv) with the boxes drawn.")
 @click.option("--camera", help="The camera id, which picks its settings.  [default: the source's name]")
 @fps_option
-@with_settings("model", "method", "full_frames", "conf", "imgsz", "device", "backend")
+@with_settings(
+    *("model", "method", "full_frames", "conf", "imgsz", "nms_iou", "nms_weights", "device", "backend")
+)
 def command(
     source: str,
     out: Path | None,

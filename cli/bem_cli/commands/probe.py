@@ -24,7 +24,7 @@ PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 @click.option("--most", type=click.IntRange(1, 100), default=8, show_default=True, help="Objects to show.")
 @click.option("--out", "-o", type=OUTPUT, help="Write the plot here (.png, .svg or .pdf).")
 @click.option("--json", "json_file", type=OUTPUT, help="Write every score here.")
-@with_settings("model", "conf", "imgsz", "device", "backend")
+@with_settings("model", "conf", "imgsz", "nms_iou", "nms_weights", "device", "backend")
 def command(
     source: str,
     frame: int,

@@ -1,0 +1,1 @@
+"""Learned replacements for greedy NMS. They run on numpy; only `training` imports torch."""

@@ -1,0 +1,134 @@
+"""Greedy NMS, the default and the learned ones side by side, each tested on frames that it never saw."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from statistics import fmean
+
+import numpy as np
+from pydantic import BaseModel
+
+from bem.boxes import Boxes
+from bem.crowds.detector import LearnedDetector
+from bem.crowds.learned import Recipe
+from bem.crowds.samples import Sample, Sampler
+from bem.crowds.scoring import Score, score, score_greedy, score_learned, split
+from bem.crowds.training import train
+from bem.detectors.interface import Detector, Job
+from bem.evaluation.footage import Footage
+from bem.evaluation.matching import boxes_of
+from bem.pipeline import Pipeline, Refused
+from bem.view import fit
+
+RECIPES = {
+    "gossipnet": Recipe(kind="gossipnet"),
+    "gossipnet-fast": Recipe(kind="gossipnet", descriptor="fast"),
+    "gossipnet-scharr": Recipe(kind="gossipnet", descriptor="scharr"),
+    "pairs-smooth": Recipe(kind="pairs"),
+    "pairs-hard": Recipe(kind="pairs", smooth=False),
+}
+METHODS = ("greedy", "default", *RECIPES)
+TIMED_FRAMES, TIMED_RUNS = 12, 3
+
+
+class Row(BaseModel):
+    runs: list[Score]
+    """One for each seed of a learned method."""
+    ms_a_frame: float
+
+    def mean(self) -> Score:
+        values = {name: [getattr(run, name) for run in self.runs] for name in Score.model_fields}
+        return Score.model_validate({name: None if None in v else fmean(v) for name, v in values.items()})
+
+
+class Trial(BaseModel):
+    camera: str
+    trained_on: str
+    frames: int
+    labelled: int
+    methods: dict[str, Row]
+
+
+class Contest:
+    """The sampler's detector must run on the calling thread, whose CPU time is what is measured."""
+
+    def __init__(
+        self, sampler: Sampler, methods: Sequence[str], steps: int, seeds: int, warm_up: float
+    ) -> None:
+        self._sampler, self._settings = sampler, sampler.settings
+        self._methods, self._steps, self._seeds, self._warm_up = methods, steps, seeds, warm_up
+
+    def trials(
+        self, footage: Footage, own: list[Sample], others: list[Sample], on_method: Callable[[], None]
+    ) -> Iterator[Trial]:
+        """Trained on the other cameras, if there are any, and on this one's first half."""
+        with footage.open() as source:
+            first_scored = round(self._warm_up * source.fps)
+        jobs = self._timed_jobs(footage)
+        reported, default_ms = self._run_default(footage) if "default" in self._methods else ({}, 0.0)
+        splits = {"other cameras": (others, split(own, 0)[1]), "its first half": split(own, 0.5)}
+        for trained_on, (lessons, tests) in splits.items():
+            tests = [sample for sample in tests if sample.seq >= first_scored]
+            if not (lessons and tests):
+                continue
+            rows: dict[str, Row] = {}
+            for name in self._methods:
+                if name == "greedy":
+                    ms = _ms_a_frame(self._sampler.detector, jobs)
+                    rows |= {
+                        k: Row(runs=[v], ms_a_frame=ms) for k, v in score_greedy(tests, self._sampler).items()
+                    }
+                elif name == "default":
+                    rows[name] = Row(runs=[self._score_reported(reported, tests)], ms_a_frame=default_ms)
+                else:
+                    rows[name] = self._learn(RECIPES[name], lessons, tests, jobs)
+                on_method()
+            labelled = sum(int(sample.truth.scored.sum()) for sample in tests)
+            yield Trial(
+                camera=footage.name, trained_on=trained_on, frames=len(tests), labelled=labelled, methods=rows
+            )
+
+    def _learn(self, recipe: Recipe, lessons: list[Sample], tests: list[Sample], jobs: list[Job]) -> Row:
+        trained = [train(lessons, self._sampler, recipe, self._steps, seed) for seed in range(self._seeds)]
+        detector = LearnedDetector(self._sampler.detector, trained[0], self._settings.nms_iou)
+        runs = [score_learned(nms, tests, self._sampler) for nms in trained]
+        return Row(runs=runs, ms_a_frame=_ms_a_frame(detector, jobs))
+
+    def _run_default(self, footage: Footage) -> tuple[dict[int, Boxes], float]:
+        """What the service reports for each frame, with its gate, memory and tracks, and in what time."""
+        settings = self._settings.model_copy(update={"method": "regional", "full_frames": False})
+        pipeline, reported, spent = Pipeline(settings, self._sampler.detector), {}, 0.0
+        with footage.open() as source:
+            for frame in source.frames(footage.name):
+                started = time.thread_time()
+                [result] = pipeline.run([frame])
+                spent += time.thread_time() - started
+                reported[frame.seq] = boxes_of([] if isinstance(result, Refused) else result.event.detections)
+        return reported, 1000 * spent / len(reported)
+
+    def _score_reported(self, reported: dict[int, Boxes], tests: list[Sample]) -> Score:
+        """The default reports no unlikely boxes, and so has no AP50 down to a low score."""
+        names = self._sampler.detector.info.names
+
+        def choose(sample: Sample) -> Boxes:
+            boxes = reported[sample.seq]
+            classes = np.array([names.index(name) for name in boxes.classes], int)
+            return Boxes(sample.view.from_frame(boxes.xyxy), boxes.scores, classes)
+
+        return score(choose, tests, self._sampler, conf=0).model_copy(update={"ap50": None})
+
+    def _timed_jobs(self, footage: Footage) -> list[Job]:
+        imgsz, stride = self._settings.imgsz, self._sampler.detector.info.stride
+        frames = self._sampler.labelled(footage, TIMED_FRAMES)
+        return [Job(frame.image, fit(*size, imgsz, stride), self._settings.conf) for frame, size, _ in frames]
+
+
+def _ms_a_frame(detector: Detector, jobs: list[Job]) -> float:
+    """The quickest of a few runs of each frame is the one that other programs disturbed least."""
+
+    def timed(job: Job) -> float:
+        started = time.thread_time()
+        detector.detect([job])
+        return time.thread_time() - started
+
+    runs = [[timed(job) for job in jobs] for _ in range(TIMED_RUNS)]
+    return 1000 * float(np.min(runs, 0).mean())

@@ -1,0 +1,85 @@
+"""`bem crowds`: which way of suppressing doubles does best on labelled footage."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from bem.errors import BemError
+from bem_cli.files import OUTPUT
+from bem_cli.labelled import (
+    GivenFootage,
+    announced,
+    choose_methods,
+    frames_option,
+    print_table,
+    steps_option,
+    warm_up_option,
+    with_footage,
+)
+from bem_cli.options import with_settings
+
+if TYPE_CHECKING:
+    from bem.crowds.comparison import Trial
+    from bem_actors.settings import Settings
+
+
+@click.command()
+@click.option(
+    "--methods",
+    metavar="A,B",
+    help="Any of greedy, default, gossipnet, gossipnet-fast, gossipnet-scharr, pairs-smooth, pairs-hard.  "
+    "[default: all]",
+)
+@click.option("--json", "json_file", type=OUTPUT, help="Write every figure here.")
+@click.option("--seeds", type=click.IntRange(1), default=1, show_default=True, help="Trainings to average.")
+@frames_option
+@steps_option
+@warm_up_option
+@with_footage
+@with_settings("model", "conf", "imgsz", "nms_iou", "backend")
+def command(
+    given: GivenFootage,
+    methods: str | None,
+    json_file: Path | None,
+    seeds: int,
+    frames: int,
+    steps: int,
+    warm_up: float,
+    settings: "Settings",
+) -> None:
+    """Compare greedy NMS, the default and learned NMS on labelled footage.
+
+    FOOTAGE is as for `bem eval`, with one sequence for each camera. Each camera is tested twice: after
+    training on the others, and after training on its own first half. It runs on one CPU core.
+    """
+    from pydantic import TypeAdapter
+
+    from bem.crowds.comparison import METHODS, RECIPES, Contest, Trial
+    from bem_cli.sampling import sample_footage
+
+    chosen = list(dict.fromkeys(choose_methods(methods, METHODS)))
+    descriptors = [used for name in chosen if name in RECIPES and (used := RECIPES[name].descriptor)]
+    settings = settings.model_copy(update={"device": "cpu"})
+    sampler, cameras = sample_footage(given, settings, json_file, descriptors, frames, threads=1)
+    contest, trials = Contest(sampler, chosen, steps, seeds, warm_up), []
+    for footage, own in cameras:
+        others = [sample for _, samples in cameras if samples is not own for sample in samples]
+        with announced(f"Testing on {footage.name}", len(chosen) * (2 if others else 1)) as advance:
+            done = list(contest.trials(footage, own, others, advance))
+        for trial in done:
+            _print_trial(trial)
+        trials += done
+    if not trials:
+        raise BemError("no frame was scored; for short footage, lower --warm-up")
+    if json_file:
+        json_file.write_bytes(TypeAdapter(list[Trial]).dump_json(trials, indent=1) + b"\n")
+
+
+def _print_trial(trial: "Trial") -> None:
+    from bem.crowds.scoring import COLUMNS
+
+    size = f"{trial.frames:,} frames, {trial.labelled:,} labelled boxes"
+    click.echo(f"{trial.camera}, trained on {trial.trained_on}: {size}")
+    rows = {name: [*row.mean().cells(), f"{row.ms_a_frame:.1f}"] for name, row in trial.methods.items()}
+    print_table([*(heading for heading, _, _ in COLUMNS), "Ms a frame"], rows)

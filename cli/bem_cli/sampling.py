@@ -1,0 +1,37 @@
+"""The first step of `bem train` and `bem crowds`: the detector's one pass over the labelled frames."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+
+from bem.crowds.descriptors import Descriptor
+from bem.crowds.samples import Sample, Sampler
+from bem.detectors.load import load_detector
+from bem.evaluation.footage import Footage
+from bem.evaluation.truth import pair_classes
+from bem_actors.settings import Settings
+from bem_cli.labelled import GivenFootage, announced
+
+
+def sample_footage(
+    given: GivenFootage,
+    settings: Settings,
+    output: Path | None,
+    descriptors: Sequence[Descriptor],
+    frames: int,
+    threads: int | None = None,
+) -> tuple[Sampler, list[tuple[Footage, list[Sample]]]]:
+    cv2.setNumThreads(1)  # its pool would spin against the detector
+    settings = settings.model_copy(update={"nms_weights": None})  # they may name the file that is to be made
+    detector = load_detector(settings, threads)
+    found = given.find(detector.info.names, [output], settings)
+    labelled = set().union(*(footage.labelled_classes() for footage in found))
+    sampler = Sampler(
+        detector, settings, pair_classes(labelled, detector.info.names, given.classes), descriptors
+    )
+    cameras = []
+    for footage in found:
+        with announced(f"Reading {footage.name}", footage.count) as advance:
+            cameras.append((footage, sampler.collect(footage, frames, advance)))
+    return sampler, cameras
