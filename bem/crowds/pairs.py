@@ -35,7 +35,8 @@ def forward(weights: Weights, inputs: Values) -> tuple[Values, Values]:
 
 def units(xyxy: Array) -> Array:
     """For each proposal, 1 x 4: the pixels in a move of 1."""
-    return np.tile(sides(xyxy) * STEP, 2)[:, None]
+    pixels: Array = np.tile(sides(xyxy), 2)[:, None] * STEP
+    return pixels
 
 
 def choose(weights: Weights, proposals: Proposals, iou: float) -> Boxes:

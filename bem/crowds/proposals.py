@@ -27,7 +27,7 @@ class Proposals:
     evidence: Array
     """For each box: its logit, how many candidates agree with it, and its shape."""
     features: Array
-    """For each box, the last layer of the detector's head."""
+    """For each box, where the detector's head thinks that each side may lie. Two people give two peaks."""
     moments: dict[Descriptor, Array]
 
     @property
@@ -54,18 +54,21 @@ def propose(sight: Sight, labels: Array, descriptors: Iterable[Descriptor]) -> P
     agree = overlaps(boxes.xyxy, candidates.xyxy)[0] > SAME_BOX_IOU
     width, height = sides(boxes.xyxy).T
     evidence = logit(boxes.scores.clip(max=0.999)), np.log(agree.sum(1)), np.log(height / width)
-    side_logits = sight.raw.side_logits[rows]
-    spreads = (
-        softmax(side_logits.reshape(len(rows), 4, side_logits.shape[1] // 4), 2) if len(rows) else side_logits
-    )
-    class_logits = sight.raw.class_logits[rows]
     return Proposals(
         boxes,
         labels[boxes.classes],
         np.column_stack(evidence).astype(np.float32),
-        np.hstack([np.sqrt(spreads).reshape(side_logits.shape), class_logits]),
+        _spreads(sight.raw.side_logits[rows]),
         {name: describe(sight.raw.picture, boxes.xyxy, name) for name in descriptors},
     )
+
+
+def _spreads(side_logits: Array) -> Array:
+    """From YOLO26 on, a side is a plain number and not a distribution over bins."""
+    bins = side_logits.shape[1] // 4
+    if bins == 1:
+        return side_logits
+    return np.sqrt(softmax(side_logits.reshape(-1, bins), 1), dtype=np.float32).reshape(side_logits.shape)
 
 
 def sides(xyxy: Array) -> Array:

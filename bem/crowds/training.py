@@ -17,7 +17,7 @@ from bem.errors import BemError
 FRAMES_A_STEP = 8
 LEARNING_RATE, WEIGHT_DECAY = 5e-3, 0.1
 DISTRUST = 0.01
-"""A penalty on the weights of descriptors and features, by which a network would learn its camera by heart."""
+"""A penalty on the weights of descriptors and features, or a network learns its camera by heart."""
 
 
 def train(

@@ -49,9 +49,8 @@ class Job:
 class Raw(NamedTuple):
     """What a learned NMS reads, besides the boxes."""
 
-    class_logits: Array
     side_logits: Array
-    """Both have a row for each box."""
+    """For each box, the last layer of the head's box branch."""
     picture: Picture
     """The model's input."""
 

@@ -22,9 +22,8 @@ class Outputs(NamedTuple):
     classes: Tensor
     features: Tensor
     embedding: Tensor
-    class_logits: Tensor = torch.empty(0)
     side_logits: Tensor = torch.empty(0)
-    """Only a YOLO gives these two."""
+    """Only a YOLO gives these."""
 
 
 class Network(nn.Module):

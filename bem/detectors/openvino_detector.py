@@ -115,7 +115,7 @@ class OpenVinoDetector:
                 kept = best_first(scores)
             elif job.raw:
                 kept = best_first(scores, MAX_RAW_BOXES)
-                raw = Raw(classes[rows[kept]], sides[rows[kept]], request.picture.copy())
+                raw = Raw(sides[rows[kept]], request.picture.copy())
             else:
                 kept = greedy_nms(xyxy, scores, labels, self._nms_iou)
             boxes = xyxy[kept], scores[kept], labels[kept]

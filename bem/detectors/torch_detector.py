@@ -132,8 +132,8 @@ def _before_nms(sight: Sight, outputs: Outputs, picture: Tensor, floor: float) -
     """`outputs` are those of one picture."""
     order = outputs.scores.argsort(descending=True, stable=True)[:MAX_RAW_BOXES]
     kept = order[outputs.scores[order] > floor]
-    xyxy, scores, classes, class_logits, side_logits = (
-        part[kept].float().cpu().numpy() for part in (*outputs[:3], outputs.class_logits, outputs.side_logits)
+    xyxy, scores, classes, side_logits = (
+        part[kept].float().cpu().numpy() for part in (*outputs[:3], outputs.side_logits)
     )
-    raw = Raw(class_logits, side_logits, picture.cpu().numpy())
+    raw = Raw(side_logits, picture.cpu().numpy())
     return replace(sight, xyxy=xyxy, scores=scores, classes=classes.astype(np.int64), raw=raw)

@@ -97,4 +97,4 @@ class YoloNetwork(Network):
         best, classes = logits.max(2)
         if not self.needs_nms:
             xyxy, best, classes = top_pairs(xyxy, logits, MAX_BOXES)
-        return Outputs(xyxy, best.float().sigmoid(), classes, *self.features(), logits, side_logits)
+        return Outputs(xyxy, best.float().sigmoid(), classes, *self.features(), side_logits)

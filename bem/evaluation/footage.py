@@ -129,10 +129,12 @@ def _by_frame_number(by_stem: dict[str, Truth], labels: Path, first: int | None)
 
 
 def _mot_frame_rate(media: Path) -> float | None:
-    file = media.absolute().with_name("seqinfo.ini")
+    file = label_files.children(media.absolute().parent).get("seqinfo.ini")
+    if file is None:
+        return None
     info = configparser.ConfigParser()
     try:
         info.read(file, "utf-8-sig")
         return info.getfloat("Sequence", "frameRate", fallback=None)
     except (configparser.Error, ValueError) as error:
-        raise BemError(f"{file}: {' '.join(str(error).split())}") from error
+        raise BemError(f"{file}: cannot read frameRate: {' '.join(str(error).split())}") from error

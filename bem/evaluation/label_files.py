@@ -2,6 +2,7 @@
 
 import csv
 import math
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -11,6 +12,7 @@ from xml.etree import ElementTree
 
 import yaml
 from globox import BoundingBox, ParsingError
+from natsort import natsorted
 from pydantic import BaseModel, ValidationError
 
 from bem.errors import BemError
@@ -21,6 +23,7 @@ MOT_OCCLUDER = 9
 MIN_VISIBILITY = 0.25
 MOT_COLUMNS = "frame, id, left, top, width, height[, scored, class, visibility]"
 NAME_LISTS = ("classes.txt", "obj.names", "data.yaml", "dataset.yaml", "data.yml")
+YAML_SUFFIXES = (".yaml", ".yml")
 
 
 @contextmanager
@@ -29,12 +32,18 @@ def _reading(place: object) -> Iterator[None]:
         yield
     except ValidationError as error:
         first = error.errors()[0]
-        raise BemError(f"{place}: {'.'.join(map(str, first['loc'])) or 'COCO'}: {first['msg']}") from error
+        field = ".".join(map(str, first["loc"]))
+        raise BemError(": ".join(filter(None, (str(place), field, first["msg"])))) from error
     except UnicodeError as error:
         raise BemError(f"{place} is not UTF-8 text: save it as UTF-8") from error
     # globox checks a box's corners with `assert`.
     except (ValueError, AssertionError, ParsingError, ElementTree.ParseError, yaml.YAMLError) as error:
         raise BemError(f"{place}: {' '.join(str(error).split())}") from error
+
+
+def children(folder: Path) -> dict[str, Path]:
+    """By name in lower case."""
+    return {path.name.lower(): path for path in natsorted(folder.iterdir()) if not path.name.startswith(".")}
 
 
 def _text(file: Path) -> str:
@@ -57,8 +66,8 @@ def _checked(box: Sequence[float]) -> Sequence[float]:
 
 def read_mot(file: Path) -> dict[int, Truth]:
     """By frame, from 0. CVAT's `labels.txt` beside the file names the classes."""
-    own_names = file.with_name("labels.txt")
-    has_own = own_names.is_file() and own_names != file
+    own_names = children(file.parent).get("labels.txt", file)
+    has_own = own_names != file
     names = dict(enumerate((row for _, row in _rows(own_names)), 1)) if has_own else MOT_CLASSES
     frames = defaultdict(list)
     for index, (place, row) in enumerate(_rows(file)):
@@ -115,16 +124,30 @@ def read_yolo(files: Sequence[Path], model_names: Sequence[str]) -> dict[str, Tr
 
 
 def _yolo_names(folder: Path) -> dict[int, str]:
-    nearby = (parent / name for parent in (folder, *folder.absolute().parents[:2]) for name in NAME_LISTS)
-    file = next((file for file in nearby if file.is_file()), None)
+    nearby = (file for parent in (folder, *folder.absolute().parents[:2]) for file in _name_lists(parent))
+    file = next(nearby, None)
     if file is None:
         return {}
     with _reading(file):
-        if file.suffix in (".yaml", ".yml"):
-            names = _YoloDataset.model_validate(yaml.load(_text(file), yaml.BaseLoader)).names
+        if file.suffix.lower() in YAML_SUFFIXES:
+            names = _YoloDataset.model_validate(yaml.load(_text(file), yaml.BaseLoader) or {}).names
         else:
             names = [row for _, row in _rows(file)]
     return names if isinstance(names, dict) else dict(enumerate(names))
+
+
+def _name_lists(folder: Path) -> list[Path]:
+    """Those with a usual name, or else the one YAML file that lists names."""
+    files = children(folder) if os.access(folder, os.R_OK) else {}
+    if usual := [files[name] for name in NAME_LISTS if name in files]:
+        return usual
+    yamls = (file for name, file in files.items() if name.endswith(YAML_SUFFIXES) and file.is_file())
+    others = [file for file in yamls if re.search(rb"(?m)^(\xef\xbb\xbf)?names:", file.read_bytes())]
+    if len(others) > 1:
+        raise BemError(
+            f"{folder} has {len(others)} YAML files that name classes: call the right one data.yaml"
+        )
+    return others
 
 
 class _YoloDataset(BaseModel):

@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from natsort import natsorted
-
 from bem.errors import BemError
-from bem.evaluation.label_files import NAME_LISTS
+from bem.evaluation.label_files import NAME_LISTS, children
 from bem.sources import list_images
 
 VIDEO_SUFFIXES = {".mp4", ".mkv", ".avi", ".mov", ".webm", ".m4v", ".mpg", ".mpeg", ".ts", ".wmv", ".flv"}
@@ -14,28 +12,23 @@ IMAGE_FOLDERS = ("img1", "images", "jpegimages", "frames", "obj_train_data")
 NOT_LABELS = {*NAME_LISTS, "readme.txt", "license.txt", "train.txt", "val.txt", "test.txt", "labels.txt"}
 
 
-def _children(folder: Path) -> dict[str, Path]:
-    """By name in lower case."""
-    return {path.name.lower(): path for path in natsorted(folder.iterdir()) if not path.name.startswith(".")}
-
-
 def label_files(folder: Path, suffix: str) -> list[Path]:
-    return [p for name, p in _children(folder).items() if name.endswith(suffix) and name not in NOT_LABELS]
+    return [p for name, p in children(folder).items() if name.endswith(suffix) and name not in NOT_LABELS]
 
 
 def find_media(path: Path) -> list[Path]:
     """The videos and image folders at `path`, or in the folders below it."""
     if not path.is_dir():
         return [path]
-    children = _children(path)
-    if videos := [child for child in children.values() if child.suffix.lower() in VIDEO_SUFFIXES]:
+    inside = children(path)
+    if videos := [child for child in inside.values() if child.suffix.lower() in VIDEO_SUFFIXES]:
         return videos
     for name in IMAGE_FOLDERS:
-        if name in children and children[name].is_dir():
-            return find_media(children[name])
+        if name in inside and inside[name].is_dir():
+            return find_media(inside[name])
     if list_images(path):
         return [path]
-    return [media for child in children.values() if child.is_dir() for media in find_media(child)]
+    return [media for child in inside.values() if child.is_dir() for media in find_media(child)]
 
 
 def find_labels(media: Path) -> Path | None:
@@ -44,13 +37,13 @@ def find_labels(media: Path) -> Path | None:
 
 
 def _candidates(media: Path) -> Iterator[Path | None]:
-    beside = _children(media.parent)
+    beside = children(media.parent)
     yield from (beside.get(f"{media.stem.lower()}{suffix}") for suffix in (".txt", ".json"))
     if media.is_dir():
         yield from _within(media)
         yield media
         # Ultralytics' images/train has labels/train.
-        if media.parent.name.lower() == "images" and (labels := _children(media.parents[1]).get("labels")):
+        if media.parent.name.lower() == "images" and (labels := children(media.parents[1]).get("labels")):
             yield labels / media.name
     # Labels in the folder above belong to this footage only if it has no rival there.
     if media.is_dir() or len(find_media(media.parent)) == 1:
@@ -61,15 +54,13 @@ def _candidates(media: Path) -> Iterator[Path | None]:
 
 def _within(folder: Path, shared: bool = False) -> Iterator[Path | None]:
     """Only labels that name their images can be `shared` by several folders."""
-    children = _children(folder)
+    inside = children(folder)
     if not shared:
-        yield children.get("gt.txt")
-        yield (
-            _children(children["gt"]).get("gt.txt") if "gt" in children and children["gt"].is_dir() else None
-        )
-        yield children.get("labels")
+        yield inside.get("gt.txt")
+        yield (children(inside["gt"]).get("gt.txt") if "gt" in inside and inside["gt"].is_dir() else None)
+        yield inside.get("labels")
         yield from _only_json(folder)
-    if (annotations := children.get("annotations")) and annotations.is_dir():
+    if (annotations := inside.get("annotations")) and annotations.is_dir():
         yield from _only_json(annotations)
         yield annotations
 

@@ -49,7 +49,7 @@ frames_option = click.option(
 steps_option = click.option(
     "--steps",
     type=click.IntRange(1),
-    default=1000,
+    default=600,
     show_default=True,
     help="Training steps, of 8 frames each.",
 )

@@ -86,7 +86,7 @@ def test_nms_iou_is_that_of_predict(weights, backend):
 def test_filter_uses_it_without_torch(footage, weights, trained, tmp_path):
     arguments = ["filter", footage / "south/video.mp4", "--model", weights, "--imgsz", 256, "--device", "cpu"]
     arguments += ["--nms-weights", trained("gossipnet")[0], "--out", tmp_path / "events"]
-    program = "import sys; from bem_cli.main import main; main(standalone_mode=False); print('torch' in sys.modules)"
+    program = "import sys, bem_cli.main as m; m.main(standalone_mode=False); print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", program, *map(str, arguments)]).strip() == b"False"
     bem("filter", footage / "south/video.mp4", "--out", tmp_path / "plain")
     events = read_lines(tmp_path / "events")
