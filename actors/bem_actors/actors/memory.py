@@ -32,14 +32,20 @@ class Memory(Actor):
         self._cameras.clear()
 
     @ray.method(num_returns=2)
-    def apply(self, steps: list[Step], sights: Sights | None, detector: Any) -> tuple[list[Outgoing], Tally]:
-        """Messages, then the state as of the batch's end. `detector` is only for the method `paper`."""
+    def apply(self, steps: list[Step], awaited: list[Any], detector: Any) -> tuple[list[Outgoing], Tally]:
+        """Messages, then the state as of the batch's end. `detector` is only for the method `paper`.
+
+        `awaited` holds the reference to the batch's sights, if it has any. As a bare argument Ray would wait
+        for it before sending this call, and hold back the pings behind it: a slow detector would look like a
+        hung memory.
+        """
+        sights: Sights = ray.get(awaited[0]) if awaited else ()
         self._detector = detector
         outgoing: list[Outgoing] = []
         tally = Tally()
         touched: dict[Seat, bool] = {}
         with self.working():
-            for step, sight in zip(steps, _sight_for_each(steps, sights or ()), strict=True):
+            for step, sight in zip(steps, _sight_for_each(steps, sights), strict=True):
                 touched[step.seat] = isinstance(step, Save)
                 match step:
                     case Observe(seat=seat, look=look):

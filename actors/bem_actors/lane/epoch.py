@@ -111,7 +111,7 @@ class Epoch:
         self._roster.retire(batch, idle_s, self._ledger.committed)
 
     def _send(self, batch: Batch, detectors: dict[str, Any]) -> None:
-        flight, sights = Flight(batch), None
+        flight, awaited = Flight(batch), []
         busy = Counter(other.detector for other in self._ledger.flights())
         name = min(detectors, key=busy.__getitem__, default="")
         if batch.jobs:
@@ -121,9 +121,10 @@ class Epoch:
                 sights, flight.detected = detectors[name].try_alone.remote(*trial)
             else:
                 sights, flight.detected = detectors[name].detect.remote(list(batch.jobs.values()))
+            awaited.append(sights)
         helper = detectors.get(name) if self._plan.settings.method == "paper" else None
         for index, steps in batch.steps.items():
-            outgoing, applied = self._crew.memories[index].actor.apply.remote(steps, sights, helper)
+            outgoing, applied = self._crew.memories[index].actor.apply.remote(steps, awaited, helper)
             flight.outgoing.append(outgoing)
             flight.applied.append(applied)
         self._ledger.add(flight)
