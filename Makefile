@@ -28,9 +28,11 @@ pins: $(BIN)/uv
 	$(BIN)/uv pip compile pyproject.toml --all-extras --python $(BIN)/python --quiet --no-header --no-annotate \
 		--output-file constraints.txt $(ARGS)
 
+# Compiled now, as pip does it: where Python may not write bytecode, every actor would compile Ray anew.
 # pip is the fallback because it reads pip.conf, where a company's mirror is named, and uv does not.
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/uv
-	$(BIN)/uv pip install --python $(BIN)/python --constraint constraints.txt --editable ".[dev]" \
+	$(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --constraint constraints.txt \
+		--editable ".[dev]" \
 		|| $(BIN)/python -m pip install --constraint constraints.txt --editable ".[dev]"
 	@touch $@
 
