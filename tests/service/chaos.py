@@ -28,6 +28,8 @@ FAULTS = (
     *("kill-source", "kill-detector", "kill-memory", "kill-sink", "kill-node", "kill-service"),
     *("kill-broker", "freeze-sink", "freeze-source", "freeze-detector", "rebalance"),
 )
+# Ray kills a replaced actor that stays frozen after 5 s, which would leave nothing to wake.
+SYSTEM = {"worker_niceness": 0, "kill_worker_timeout_milliseconds": 20_000, "enable_worker_prestart": False}
 
 
 class World:
@@ -49,7 +51,7 @@ class World:
 
     def add_node(self):
         with patch.dict(os.environ, private_home(self.folder)):
-            head = {} if self.cluster.head_node else {"_system_config": {"worker_niceness": 0}}
+            head = {} if self.cluster.head_node else {"_system_config": dict(SYSTEM)}
             self.cluster.add_node(num_cpus=1, include_dashboard=False, object_store_memory=2**28, **head)
 
     def kill_node(self):

@@ -112,4 +112,5 @@ def describe(error: BaseException) -> str:
         name = str(cause).partition("class_name: ")[2].partition("\n")[0]
         return f"the {name.lower() or 'actor'}'s process is gone"
     text = str(cause).strip().partition("\n")[0]
-    return text if isinstance(cause, BemError | ActorFailed) else f"{type(cause).__name__}: {text}"
+    name = type(cause).__name__
+    return text if isinstance(cause, BemError | ActorFailed) or name in text else f"{name}: {text}"

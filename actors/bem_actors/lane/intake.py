@@ -87,7 +87,13 @@ class Intake(ConsumerRebalanceListener):
         firsts = self._consumer.beginning_offsets(places, timeout_ms=30_000)
         starts: Offsets = {}
         for place in places:
-            committed = self._consumer.committed(place, timeout_ms=30_000)
+            try:
+                committed = self._consumer.committed(place, timeout_ms=30_000)
+            except KafkaTimeoutError:
+                stuck = (
+                    f"no offset for {place.topic}/{place.partition}: Kafka is away, or a transaction hangs"
+                )
+                raise KafkaTimeoutError(stuck) from None
             starts[place] = firsts[place] if committed is None else committed
             self._consumer.seek(place, starts[place])
         self._consumer.resume(*places)

@@ -21,11 +21,13 @@ from bem_cli.broker.jars import kafka_jars
 HOST = "127.0.0.1"
 START_LIMIT_S = 180
 STOP_LIMIT_S = 30
+FENCE_LIMIT_S = 10
 # The broker shares a few cores with the detector: one collector thread, and only the quick compiler.
 JVM_OPTIONS = (
     *("-Xms128m", "-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"),
     *("-Djava.net.preferIPv4Stack=true", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"),
     "-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info",
+    "-Dorg.slf4j.simpleLogger.log.org.apache.kafka.controller.ReplicationControlManager=info",
     "--enable-native-access=ALL-UNNAMED",
 )
 SINGLE_NODE = {
@@ -90,29 +92,22 @@ class Broker:
             except Timeout:
                 raise BemError(f"Another broker is using {folder}") from None
             self.port = _claim(self.port)
-            self._write_properties(folder)
-            if not (folder / "data" / "meta.properties").exists():
+            controller = f"{HOST}:{_claim(0)}"
+            self._write_properties(folder, controller)
+            if (folder / "data" / "meta.properties").exists():
+                _end_last_session(java, folder, controller)
+            else:
                 _format(java, folder)
-            with (folder / "broker.log").open("wb") as log:
-                # In its own session, Ctrl-C does not reach it while the service still drains.
-                self.process = subprocess.Popen(
-                    [*java, "kafka.Kafka", "server.properties"],
-                    cwd=folder,
-                    stdin=subprocess.DEVNULL,
-                    stdout=log,
-                    stderr=log,
-                    start_new_session=True,
-                )
+            self.process = _launch(java, folder)
             stack.callback(self._stop)
-            self._wait_until_started(folder / "broker.log")
+            _wait_until_started(self.process, folder)
             self._stack = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
-    def _write_properties(self, folder: Path) -> None:
-        controller = f"{HOST}:{_claim(0)}"
+    def _write_properties(self, folder: Path, controller: str) -> None:
         properties = {
             **SINGLE_NODE,
             "log.dirs": "data",
@@ -121,13 +116,6 @@ class Broker:
             **self._properties,
         }
         (folder / "server.properties").write_text("".join(f"{k}={v}\n" for k, v in properties.items()))
-
-    def _wait_until_started(self, log: Path) -> None:
-        deadline = time.monotonic() + START_LIMIT_S
-        while b"Kafka Server started" not in log.read_bytes():
-            if self.process.poll() is not None or time.monotonic() > deadline:
-                raise BemError(f"Kafka did not start:\n{log.read_text(errors='replace')[-2000:]}")
-            time.sleep(0.1)
 
     def _stop(self) -> None:
         if self._folder is None:
@@ -138,6 +126,49 @@ class Broker:
         except subprocess.TimeoutExpired:
             self.process.kill()
             self.process.wait()
+
+
+def _launch(java: list[str], folder: Path, *overrides: str) -> subprocess.Popen[bytes]:
+    """In its own session, Ctrl-C does not reach it while the service still drains."""
+    command = [*java, "kafka.Kafka", "server.properties", *(f"--override={each}" for each in overrides)]
+    with (folder / "broker.log").open("wb") as log:
+        return subprocess.Popen(
+            command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+        )
+
+
+def _logs(line: bytes, process: subprocess.Popen[bytes], folder: Path, limit_s: float) -> bool:
+    deadline = time.monotonic() + limit_s
+    while line not in (folder / "broker.log").read_bytes():
+        if process.poll() is not None or time.monotonic() > deadline:
+            return False
+        time.sleep(0.1)
+    return True
+
+
+def _wait_until_started(process: subprocess.Popen[bytes], folder: Path) -> None:
+    if not _logs(b"Kafka Server started", process, folder, START_LIMIT_S):
+        raise BemError(f"Kafka did not start:\n{(folder / 'broker.log').read_text(errors='replace')[-2000:]}")
+
+
+def _end_last_session(java: list[str], folder: Path, controller: str) -> None:
+    """Runs the controller alone until it has taken the broker's partitions offline.
+
+    A restarted broker otherwise acts as their leader until that happens, and takes up the transactions that
+    were open. Kafka 4.3 then drops the markers that end them, as if the partitions had been deleted.
+    """
+    alone = (
+        "process.roles=controller",
+        f"listeners=CONTROLLER://{controller}",
+        "broker.session.timeout.ms=200",
+    )
+    process = _launch(java, folder, *alone)
+    try:
+        _wait_until_started(process, folder)
+        _logs(b"Fencing broker", process, folder, FENCE_LIMIT_S)  # no line comes if that was done before
+    finally:
+        process.terminate()
+        process.wait()
 
 
 def _format(java: list[str], folder: Path) -> None:
