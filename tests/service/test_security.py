@@ -17,6 +17,7 @@ from tests.support import BEM, environment, free_port, isolated_settings
 
 PASSWORD = "correct-horse-battery"
 MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
+PROTOCOLS = "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL,SSL:SSL"
 
 
 def certificate(folder, name):
@@ -42,6 +43,7 @@ def secure(tmp_path_factory):
     module, jaas = "org.apache.kafka.common.security", "listener.name.sasl_ssl.{}.sasl.jaas.config"
     properties = {
         "listeners": f"SASL_SSL://{addresses['sasl']},SSL://{addresses['mutual']}",
+        "listener.security.protocol.map": PROTOCOLS,
         "ssl.keystore.type": "PEM",
         "ssl.keystore.location": server,
         "ssl.truststore.type": "PEM",

@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
-from kafka.errors import KafkaTimeoutError, SaslAuthenticationFailedError, UnsupportedSaslMechanismError
+from kafka.errors import KafkaTimeoutError
 
 from bem.errors import BemError
+from bem_actors.kafka.refusals import raise_refusals
 from bem_actors.settings import Settings
 
 Client = TypeVar("Client")
@@ -94,20 +95,6 @@ def _tls(settings: Settings) -> ssl.SSLContext:
     return context
 
 
-def _stop_at_refusal(record: logging.LogRecord) -> bool:
-    """kafka-python logs a refused login and tries again until its timeout. Raising here ends that loop."""
-    if record.funcName == "_do_bootstrap":
-        for cause in record.args or ():
-            if isinstance(cause, SaslAuthenticationFailedError):
-                raise BemError("Kafka refused the login: wrong kafka.username or kafka.password")
-            if isinstance(cause, UnsupportedSaslMechanismError):
-                raise BemError(f"Kafka does not offer this kafka.sasl_mechanism: {cause}")
-            if isinstance(cause, Exception) and ("CERTIFICATE" in str(cause) or "_ALERT_" in str(cause)):
-                raise BemError(f"TLS to Kafka failed; check kafka.ca_file and kafka.cert_file: {cause}")
-    return False
-
-
 # The client logs every retry. Failures that matter reach us as exceptions, and we report those.
 logging.getLogger("kafka").setLevel(logging.CRITICAL)
-logging.getLogger("kafka.net.manager").setLevel(logging.WARNING)
-logging.getLogger("kafka.net.manager").addFilter(_stop_at_refusal)
+raise_refusals()
