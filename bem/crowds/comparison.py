@@ -1,7 +1,9 @@
 """Greedy NMS, the default and the learned ones side by side, each tested on frames that it never saw."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 from statistics import fmean
 
 import numpy as np
@@ -27,7 +29,7 @@ RECIPES = {
     "pairs-hard": Recipe(kind="pairs", smooth=False),
 }
 METHODS = ("greedy", "default", *RECIPES)
-TIMED_FRAMES, TIMED_RUNS = 12, 3
+TIMED_FRAMES, TIMED_RUNS = 8, 5
 
 
 class Row(BaseModel):
@@ -70,28 +72,30 @@ class Contest:
             tests = [sample for sample in tests if sample.seq >= first_scored]
             if not (lessons and tests):
                 continue
-            rows: dict[str, Row] = {}
+            runs: dict[str, list[Score]] = {}
+            detectors: dict[str, Detector] = {}
             for name in self._methods:
                 if name == "greedy":
-                    ms = _ms_a_frame(self._sampler.detector, jobs)
-                    rows |= {
-                        k: Row(runs=[v], ms_a_frame=ms) for k, v in score_greedy(tests, self._sampler).items()
-                    }
+                    for row, scored in score_greedy(tests, self._sampler).items():
+                        runs[row], detectors[row] = [scored], self._sampler.detector
                 elif name == "default":
-                    rows[name] = Row(runs=[self._score_reported(reported, tests)], ms_a_frame=default_ms)
+                    runs[name] = [self._score_reported(reported, tests)]
                 else:
-                    rows[name] = self._learn(RECIPES[name], lessons, tests, jobs)
+                    runs[name], detectors[name] = self._learn(RECIPES[name], lessons, tests)
                 on_method()
+            ms = _ms_a_frame(detectors, jobs) | {"default": default_ms}
+            rows = {name: Row(runs=scores, ms_a_frame=ms[name]) for name, scores in runs.items()}
             labelled = sum(int(sample.truth.scored.sum()) for sample in tests)
             yield Trial(
                 camera=footage.name, trained_on=trained_on, frames=len(tests), labelled=labelled, methods=rows
             )
 
-    def _learn(self, recipe: Recipe, lessons: list[Sample], tests: list[Sample], jobs: list[Job]) -> Row:
+    def _learn(
+        self, recipe: Recipe, lessons: list[Sample], tests: list[Sample]
+    ) -> tuple[list[Score], Detector]:
         trained = [train(lessons, self._sampler, recipe, self._steps, seed) for seed in range(self._seeds)]
         detector = LearnedDetector(self._sampler.detector, trained[0], self._settings.nms_iou)
-        runs = [score_learned(nms, tests, self._sampler) for nms in trained]
-        return Row(runs=runs, ms_a_frame=_ms_a_frame(detector, jobs))
+        return [score_learned(nms, tests, self._sampler) for nms in trained], detector
 
     def _run_default(self, footage: Footage) -> tuple[dict[int, Boxes], float]:
         """What the service reports for each frame, with its gate, memory and tracks, and in what time."""
@@ -122,13 +126,11 @@ class Contest:
         return [Job(frame.image, fit(*size, imgsz, stride), self._settings.conf) for frame, size, _ in frames]
 
 
-def _ms_a_frame(detector: Detector, jobs: list[Job]) -> float:
-    """The quickest of a few runs of each frame is the one that other programs disturbed least."""
-
-    def timed(job: Job) -> float:
+def _ms_a_frame(detectors: dict[str, Detector], jobs: list[Job]) -> dict[str, float]:
+    """They take turns, and each frame's quickest run counts, so that other programs disturb little."""
+    quickest = {detector: [math.inf] * len(jobs) for detector in detectors.values()}
+    for _, (index, job), detector in product(range(TIMED_RUNS), enumerate(jobs), quickest):
         started = time.thread_time()
         detector.detect([job])
-        return time.thread_time() - started
-
-    runs = [[timed(job) for job in jobs] for _ in range(TIMED_RUNS)]
-    return 1000 * float(np.min(runs, 0).mean())
+        quickest[detector][index] = min(quickest[detector][index], time.thread_time() - started)
+    return {name: 1000 * fmean(quickest[detector]) for name, detector in detectors.items()}

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
@@ -42,7 +42,6 @@ class Card(BaseModel):
     fingerprint: str
     classes: dict[str, str]
     """For each of the model's classes that was learned, the labels' name for it."""
-    set_iou: float = Field(default=0.5, gt=0, lt=1)
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ class LearnedNms:
             return proposals.boxes
         if self.card.recipe.kind == "gossipnet":
             return gossipnet.choose(self.weights, proposals, self.card.recipe.descriptor)
-        return pairs.choose(self.weights, proposals, self.card.set_iou)
+        return pairs.choose(self.weights, proposals)
 
     def save(self, path: Path) -> None:
         path.write_bytes(save(self.weights, {CARD_KEY: self.card.model_dump_json()}))

@@ -10,6 +10,7 @@ from bem.crowds.proposals import FLOOR, Proposals, sides
 from bem.detectors.boxes import best_first
 
 WIDTH = 64
+SET_IOU = 0.5
 SECOND_BEHIND = 3
 """Two boxes that start level trade roles from proposal to proposal, and in between both report one person."""
 STEP = 0.2
@@ -39,14 +40,14 @@ def units(xyxy: Array) -> Array:
     return pixels
 
 
-def choose(weights: Weights, proposals: Proposals, iou: float) -> Boxes:
+def choose(weights: Weights, proposals: Proposals) -> Boxes:
     logits, moves = forward(weights, inputs_of(proposals))
     xyxy = proposals.boxes.xyxy[:, None] + moves * units(proposals.boxes.xyxy)
     sets = np.arange(len(logits)).repeat(2)
     boxes = Boxes(xyxy.reshape(-1, 4), expit(logits).ravel(), proposals.boxes.classes[sets])
     rows = best_first(boxes.scores)
     rows = rows[(boxes.scores[rows] > FLOOR) & (sides(boxes.xyxy[rows]) > 0).all(1)]
-    return boxes[rows[set_nms(boxes.xyxy[rows], proposals.labels[sets[rows]], sets[rows], iou)]]
+    return boxes[rows[set_nms(boxes.xyxy[rows], proposals.labels[sets[rows]], sets[rows], SET_IOU)]]
 
 
 def set_nms(xyxy: Array, labels: Array, sets: Array, iou: float) -> Array:

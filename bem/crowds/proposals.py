@@ -68,7 +68,8 @@ def _spreads(side_logits: Array) -> Array:
     bins = side_logits.shape[1] // 4
     if bins == 1:
         return side_logits
-    return np.sqrt(softmax(side_logits.reshape(-1, bins), 1), dtype=np.float32).reshape(side_logits.shape)
+    spreads: Array = np.sqrt(softmax(side_logits.reshape(-1, bins), 1), dtype=np.float32)
+    return spreads.reshape(side_logits.shape)
 
 
 def sides(xyxy: Array) -> Array:

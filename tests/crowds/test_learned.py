@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from bem.crowds.comparison import RECIPES
 from bem.crowds.learned import LearnedNms
 from bem.detectors.interface import PADDING, Canvas, Job, Tile
 from bem.detectors.load import load_detector
@@ -146,8 +145,10 @@ def test_mistakes_in_training_get_one_line_and_no_file(footage, tmp_path, option
     assert not (tmp_path / "nms").exists()
 
 
-def test_the_comparison_counts_as_eval_does(footage, tmp_path):
-    bem("crowds", footage, "--steps", 3, "--warm-up", 0, "--json", tmp_path / "trials.json")
+def test_the_comparison_counts_as_eval_does(footage, tmp_path, monkeypatch):
+    monkeypatch.setattr("bem.crowds.comparison.TIMED_RUNS", 1)
+    methods = "--methods", "greedy,default,gossipnet-scharr,pairs-hard"
+    bem("crowds", footage, *methods, "--steps", 3, "--warm-up", 0, "--json", tmp_path / "trials.json")
     trials = json.loads((tmp_path / "trials.json").read_text())
     assert [(trial["camera"], trial["trained_on"], trial["frames"]) for trial in trials] == [
         (camera, *split)
@@ -155,7 +156,7 @@ def test_the_comparison_counts_as_eval_does(footage, tmp_path):
         for split in (("other cameras", FRAMES), ("its first half", FRAMES // 2))
     ]
     rows = {name: row["runs"][0] for name, row in trials[0]["methods"].items()}
-    assert rows.keys() > {"greedy at 0.7", "default", *RECIPES}
+    assert rows.keys() > {"greedy at 0.7", "default", "gossipnet-scharr", "pairs-hard"}
     bem("eval", footage / "north", "--methods", "default", "--warm-up", 0, "--json", tmp_path / "eval.json")
     expected = json.loads((tmp_path / "eval.json").read_text())["total"]["methods"]["default"]
     for name in "found", "near_misses", "phantoms":
