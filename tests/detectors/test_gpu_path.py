@@ -69,6 +69,18 @@ def test_a_batch_of_all_kinds_agrees_with_the_cpu(yolo, detector):
     assert_agrees_with_the_cpu(yolo, mixed_jobs(), detector.detect(mixed_jobs()))
 
 
+def test_a_raw_job_in_a_batch_gets_its_own_boxes_before_nms(yolo, detector):
+    jobs = [job_for(PICTURE[:, ::-1], imgsz=256), job_for(PICTURE, imgsz=256, raw=True)]
+    plain, ours = detector.detect(jobs)
+    (theirs,) = load_detector(DetectorSettings(model=yolo, precision="full", device="cpu"), 1).detect(
+        jobs[1:]
+    )
+    assert plain.raw is None
+    assert len(ours.raw.side_logits) == len(ours.scores) > 3 * len(plain.scores)
+    assert np.array_equal(ours.raw.picture, theirs.raw.picture)
+    assert np.abs(ours.raw.side_logits - theirs.raw.side_logits[0]).max(1).min() < 0.5
+
+
 def test_only_plain_jpegs_are_decoded_on_the_device():
     jobs = [job_for(VARIANTS[name](PICTURE), imgsz=256) for name in ("png", "jpeg", "rotated", "grey")]
     assert gpu.paint_on_device(jobs, "padded", torch.zeros(4, 256, 192, 3, dtype=torch.uint8)) == {1, 3}
