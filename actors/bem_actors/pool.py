@@ -73,14 +73,15 @@ class DetectorPool:
         self._spawned += 1
         name, share = f"detector {self._spawned}", self._sizing.gpu_share
         resources = {"num_gpus": share} if share else {"num_cpus": self._sizing.threads}
-        actor = spawn(Detector, *self._arguments, **resources)
-        self._members[name] = Member(
-            actor, Pulse(name, actor, math.inf, self._settings.hang_s, self._settings.stall_s)
-        )
+        actor = spawn(Detector, **resources)
+        actor.start.remote(*self._arguments)
+        self._members[name] = Member(actor, Pulse(name, actor, self._settings.hang_s, self._settings.stall_s))
 
     def _bury(self, name: str, error: ActorFailed, tally: Tally) -> None:
         member = self._members.pop(name)
         ray.kill(member.actor)
+        if not (member.pulse.started or member.pulse.vitals.loading or error.__cause__):
+            return  # it never answered: it hangs, or still waits for a node, and then a new one waits as well
         cause = cause_of(error.__cause__ or error)
         if not member.pulse.started and isinstance(cause, BemError):
             raise BemError(str(cause))
@@ -94,7 +95,7 @@ class DetectorPool:
         ready = [member for member in self._members.values() if member.pulse.started]
         worked_s = 0.0
         for member in ready:
-            total = sum(member.pulse.vitals)
+            total = member.pulse.vitals.busy_s + member.pulse.vitals.worked_s
             worked_s, member.reviewed_worked_s = worked_s + total - member.reviewed_worked_s, total
         if not ready:
             return

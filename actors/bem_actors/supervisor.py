@@ -8,12 +8,11 @@ import ray
 
 from bem.detectors.interface import ModelInfo
 from bem.errors import BemError
-from bem_actors.actors.base import describe, spawn
+from bem_actors.actors.base import START_LIMIT_S, describe, spawn
 from bem_actors.actors.detector import Loader
 from bem_actors.actors.source import Source
 from bem_actors.kafka.lag import LagWatch
 from bem_actors.lane.board import Report
-from bem_actors.lane.crew import START_LIMIT_S
 from bem_actors.lane.epoch import LanePlan
 from bem_actors.monitoring.metrics import Metrics
 from bem_actors.monitoring.tally import Tally

@@ -13,12 +13,15 @@ from bem.errors import BemError
 from bem_actors.cluster import REAL_HOME
 
 PING_INTERVAL_S = 1
+START_LIMIT_S = 90
+"""How long an actor that is starting may be silent."""
 
 
 class Vitals(NamedTuple):
     busy_s: float = 0
     """How long the work in hand has taken so far."""
     worked_s: float = 0
+    loading: bool = False
 
 
 class Actor:
@@ -67,9 +70,9 @@ class ActorFailed(Exception):
 class Pulse:
     """Watches one actor without ever blocking."""
 
-    def __init__(self, name: str, actor: Any, start_s: float, hang_s: float, stall_s: float) -> None:
+    def __init__(self, name: str, actor: Any, hang_s: float, stall_s: float) -> None:
         self._name, self._actor = name, actor
-        self._start_s, self._hang_s, self._stall_s = start_s, hang_s, stall_s
+        self._hang_s, self._stall_s = hang_s, stall_s
         self._asked: Any = None
         self._asked_at = -float("inf")
         self.started = False
@@ -87,12 +90,12 @@ class Pulse:
         try:
             self.vitals = ray.get(self._asked, timeout=0)
         except ray.exceptions.GetTimeoutError:
-            if waited > (self._hang_s if self.started else self._start_s):
+            if waited > (self._hang_s if self.started else START_LIMIT_S):
                 raise ActorFailed(f"{self._name} has not answered for {waited:.0f} s") from None
             return
         except ray.exceptions.RayError as error:
             raise ActorFailed(f"{self._name} failed: {describe(error)}") from error
-        self._asked, self.started = None, True
+        self._asked, self.started = None, not self.vitals.loading
         if self.vitals.busy_s > self._stall_s:
             raise ActorFailed(f"{self._name} has been stuck for {self.vitals.busy_s:.0f} s")
         self.check()

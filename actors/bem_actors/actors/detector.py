@@ -22,13 +22,17 @@ Sights = list[Sight | UnreadableFrame]
 
 
 class Detector(Actor):
-    def __init__(
-        self, settings: Settings, threads: int, weights: dict[str, Parcel] | None, load: Loader
-    ) -> None:
+    def __init__(self) -> None:
         super().__init__()
         cv2.setNumThreads(1)
-        self._most_jobs = settings.batch_size
+        self._loading = True
         self._failure: Exception | None = None
+
+    def start(
+        self, settings: Settings, threads: int, weights: dict[str, Parcel] | None, load: Loader
+    ) -> None:
+        """Not in the constructor, during which no ping is answered: a first export can take minutes."""
+        self._most_jobs = settings.batch_size
         try:
             if weights:
                 paths = {setting: parcel.unpack() for setting, parcel in weights.items()}
@@ -36,13 +40,14 @@ class Detector(Actor):
             self._detector = load(settings, threads)
             self._test_job = _test_job(settings.imgsz, self._detector.info.stride)
             self._must_pass(self._test_job)
-        except Exception as error:  # raised here, it would reach the supervisor only as a traceback's text
+            self._loading = False
+        except Exception as error:  # the next ping raises it
             self._failure = error
 
     @ray.method(concurrency_group="ping")
     def ping(self) -> Vitals:
         self._check()
-        return Vitals(self.busy_s(), self._worked_s)
+        return Vitals(self.busy_s(), self._worked_s, self._loading)
 
     def info(self) -> ModelInfo:
         self._check()

@@ -12,12 +12,10 @@ from bem_actors.actors.memory import Memory
 from bem_actors.actors.sink import COMMIT_LIMIT_S, Sink
 from bem_actors.settings import Settings
 
-START_LIMIT_S = 90
-
 
 class Member:
     def __init__(self, name: str, start: Callable[[], Any], hang_s: float, stall_s: float) -> None:
-        self._name, self._start, self._limits = name, start, (START_LIMIT_S, hang_s, stall_s)
+        self._name, self._start, self._limits = name, start, (hang_s, stall_s)
         self._spawn()
 
     def begin(self) -> None:
