@@ -10,7 +10,14 @@ from bem_cli.bench.footage import Clip, Footage, gather
 from bem_cli.bench.results import Seen, agreement
 from tests.detectors.pictures import jpeg, photo
 
-WITHOUT = "import sys; sys.modules.update(dict.fromkeys({!r})); from bem_cli.main import main; main()"
+WITHOUT = """
+import sys
+sys.modules.update(dict.fromkeys({!r}))
+from bem_cli.bench import peer
+from bem_cli.main import main
+peer.FINAL_S = 3600  # so that the peer sees every frame, however busy the machine is
+main()
+"""
 
 
 @pytest.fixture
