@@ -55,9 +55,17 @@ def window(box: Xyxy, unit: int, margin: float = 0.0) -> tuple[slice, slice]:
 
     `margin` adds that many view pixels on every side.
     """
-    left, top = max(round((box[0] - margin) / unit), 0), max(round((box[1] - margin) / unit), 0)
-    right, bottom = max(round((box[2] + margin) / unit), 1), max(round((box[3] + margin) / unit), 1)
-    return slice(min(top, bottom - 1), bottom), slice(min(left, right - 1), right)
+    return _span(box[1] - margin, box[3] + margin, unit), _span(box[0] - margin, box[2] + margin, unit)
+
+
+def _span(start: float, stop: float, unit: int) -> slice:
+    end = int(stop / unit + 0.5) if stop > unit else 1
+    first = int(start / unit + 0.5) if start > 0 else 0
+    return slice(first if first < end else end - 1, end)
+
+
+def grown(span: slice, by: int) -> slice:
+    return slice(span.start - by if span.start > by else 0, span.stop + by)
 
 
 def share_under(mask: Array, xyxy: Array, unit: int) -> Array:

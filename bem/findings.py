@@ -23,6 +23,8 @@ class Finding:
     stationary: bool = False
     carried: bool = False
     on_known_ground: bool = False
+    """The memory knows what the place looks like without it."""
+    similarity: float = 0.0
     novel: bool = False
     """It differs from a background that its surroundings match."""
 

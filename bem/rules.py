@@ -54,7 +54,7 @@ class Rules:
 
     def is_strong(self, finding: Finding) -> bool:
         """Whether the detector alone would report it."""
-        return finding.raw_score > self.thresholds[finding.label]
+        return not finding.carried and finding.raw_score > self.thresholds[finding.label]
 
     def zones_of(self, box: Xyxy, view: View) -> list[str]:
         return [name for name, outline in self._zones.items() if _stands_in(box, outline, view)]

@@ -44,7 +44,7 @@ class PipelineSettings(DetectorSettings):
     method: Method = Field(default="regional", description="How boxes are rescored.")
     full_frames: bool = Field(default=False, description="Run the detector on all of every frame.")
     max_looks_per_second: float = Field(
-        default=8,
+        default=10,
         gt=0,
         description="How often the detector looks at things that keep moving. Tracks place them in between.",
     )

@@ -1,5 +1,7 @@
 """Comparisons of thumbnails that hold when the light changes or the camera moves."""
 
+from math import sqrt
+
 import cv2
 import numpy as np
 
@@ -21,11 +23,9 @@ def is_flat(picture: Picture) -> bool:
 
 def correlation(first: Picture, second: Picture) -> float:
     """One for pictures that differ only in brightness and contrast; zero if either is blank."""
-    a, b = first.astype(np.float32).ravel(), second.astype(np.float32).ravel()
-    a -= a.sum() / a.size
-    b -= b.sum() / b.size
-    floor = a.size * 0.25
-    return float(a @ b / np.sqrt((a @ a + floor) * (b @ b + floor)))
+    spread_a, spread_b = (cv2.meanStdDev(picture)[1].item() ** 2 for picture in (first, second))
+    spread_apart = cv2.meanStdDev(cv2.subtract(first, second, dtype=cv2.CV_32F))[1].item() ** 2
+    return float((spread_a + spread_b - spread_apart) / 2 / sqrt((spread_a + 0.25) * (spread_b + 0.25)))
 
 
 def structure(first: Picture, second: Picture) -> float:

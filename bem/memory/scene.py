@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass, field
 
+import cv2
 import numpy as np
 
 from bem.arrays import Array, Picture
-from bem.boxes import Xyxy, window
+from bem.boxes import Xyxy, grown, window
 from bem.detectors.interface import Canvas
 from bem.findings import Upheaval
 from bem.gate.look import THUMB
-from bem.memory.background import Background, Lighting
+from bem.memory.background import SAME_GREY, Background, Lighting
 from bem.memory.features import Features, cosine
 from bem.memory.pixels import (
     NO_SHIFT,
@@ -21,16 +22,17 @@ from bem.memory.pixels import (
     shift_between,
     structure,
 )
-from bem.tracks.p import P
 from bem.view import CELL
+from bem_schemas.objects import SceneChange
 
 WARM_UP_S = 3.0
 ALIKE = 0.8
 """A cell whose cosine with its prototype is over this shows the same thing."""
 EMPTY = 0.85
+SAME_PATTERN = 0.85
 KNOWN_S = 1.5
 """The history that the cells under a box need, on average, before it can be suppressed."""
-SURROUNDINGS = 2 * CELL
+SURROUNDINGS = 2
 OTHER_LIGHTINGS = 5
 CHANGE_LASTS = {"moved": (1.0, 3), "lighting": (1.5, 4), "new_view": (3.0, 6)}
 """The seconds and frames for which each kind of change must hold. Anything shorter is a glitch."""
@@ -82,6 +84,10 @@ class Scene:
         return self.learned.learned_s >= WARM_UP_S
 
     @property
+    def calm(self) -> bool:
+        return not self.upset and self.shift == NO_SHIFT
+
+    @property
     def similarity(self) -> float:
         return float(self._match.sum()) / self._match.size
 
@@ -104,44 +110,71 @@ class Scene:
         )
         agreement = self._share(self._alike)
         self.shift = NO_SHIFT
-        if agreement < 0.85 * self.learned.usual:
+        disturbed = agreement < 0.85 * self.learned.usual
+        if disturbed:
             self.shift = shift_between(self._grey, self._thumbnail)
         self.picture = moved(self._thumbnail, (-self.shift[0], -self.shift[1]))
-        if self.shift != NO_SHIFT:
-            self._alike = self.learned.background.lighting.same_cells(self.picture)
-            agreement = self._share(self._alike)
+        if disturbed:
+            same_grey = self.learned.background.lighting.same_cells(self.picture)
+            if self.shift != NO_SHIFT:
+                self._alike = same_grey
+            # Features bear much change of light. Most of them still match after a drab scene goes infrared.
+            if self.shift != NO_SHIFT or self._share(same_grey) < 0.25:
+                agreement = self._share(same_grey)
         self.upset = agreement < 0.5 * self.learned.usual or is_flat(self._thumbnail)
 
     def resemblance(self, box: Xyxy) -> Resemblance:
-        cells, around = window(box, CELL), window(box, CELL, SURROUNDINGS)
-        match = self._match[cells]
+        rows, columns = window(box, CELL)
+        match = self._match[rows, columns]
         # Only the middle counts: a wavering box leaves the cells at its rim unprotected now and then.
-        core = window(box, CELL, -min(box[2] - box[0], box[3] - box[1]) / 4)
-        history_s = self.learned.background.lighting.history_s[core]
+        rim = min(match.shape) // 4
+        history_s = self.learned.background.lighting.history_s[grown(rows, -rim), grown(columns, -rim)]
         if match.size == 0 or history_s.size == 0:
             return Resemblance(0, 0, 0, False)
-        wider = self._alike[around]
-        ring = wider.size - match.size
-        lit_as_before = np.count_nonzero(wider) - np.count_nonzero(self._alike[cells]) >= 0.6 * ring
+        wider = self._alike[grown(rows, SURROUNDINGS), grown(columns, SURROUNDINGS)]
+        alike_around = np.count_nonzero(wider) - np.count_nonzero(self._alike[rows, columns])
+        lit_as_before = alike_around >= 0.6 * (wider.size - match.size)
         similarity = intact = 0.0
         if self.shift == NO_SHIFT:
-            similarity = float(match.sum()) / match.size
+            similarity = cv2.mean(match)[0]
             intact = np.count_nonzero(match > 0.9) / match.size
         if self.shift != NO_SHIFT or self.upset or not lit_as_before:
             # The features no longer match even round the box, so go by the pattern of light and dark.
             pixels = window(box, THUMB)
             similarity = max(similarity, correlation(self.picture[pixels], self._grey[pixels]))
-        history = float(np.minimum(history_s, 2).sum()) / history_s.size
+        history = cv2.mean(np.minimum(history_s, 2))[0]
         return Resemblance(similarity, intact, history, bool(lit_as_before) and not self.upset)
+
+    def shown_before(self, box: Xyxy) -> bool:
+        """Whether a place has the pattern of light and dark that it had under the last lighting."""
+        pixels, cells = window(box, THUMB), window(box, CELL)
+        return any(
+            correlation(self.picture[pixels], other.picture[pixels]) > SAME_PATTERN
+            for other in self.learned.others[:1]
+            if other.history_s[cells].size and np.median(other.history_s[cells]) >= KNOWN_S
+        )
 
     @property
     def foreground(self) -> Array:
         return ~self._alike | (self.learned.background.lighting.history_s < KNOWN_S)
 
+    def trimmed(self, box: Xyxy, picture: Picture) -> Xyxy:
+        """A box less the sides in which `picture` shows the background, as when it slides behind a wall."""
+        rows, columns = window(box, THUMB)
+        part = picture[rows, columns]
+        if part.size == 0 or not self.ready:
+            return box
+        differs = cv2.reduce(cv2.absdiff(part, self._grey[rows, columns]), 0, cv2.REDUCE_MAX) > 2 * SAME_GREY
+        filled = (np.flatnonzero(differs) + columns.start) * THUMB
+        if len(filled) < differs.size / 2:
+            return box
+        left, right = float(filled[0] - THUMB / 2), float(filled[-1] + 1.5 * THUMB)
+        return max(box[0], left), box[1], min(box[2], right), box[3]
+
     def is_empty(self, box: Xyxy) -> bool:
         """Whether a place plainly shows the background."""
         seen = self.resemblance(box)
-        return seen.known and seen.similarity > P["empty"]
+        return seen.known and seen.similarity > EMPTY
 
     def learn(self, protected: Array, elapsed_s: float) -> None:
         if self.upset and self.learned.learned_s > 0:
@@ -173,14 +206,13 @@ class Scene:
         background.lighting.history_s[cells] = np.maximum(background.lighting.history_s[cells], WARM_UP_S)
         self._use(background)
 
-    def lasting_change(self, now: float) -> str | None:
+    def lasting_change(self, now: float) -> SceneChange | None:
         """The kind of change that has now held long enough to act on, if any."""
         if is_flat(self._thumbnail) or not (self.upset or self.shift != NO_SHIFT):
             self._suspected = None
             return None
-        if self.shift != NO_SHIFT:
-            kind = "moved"
-        else:
+        kind: SceneChange = "moved"
+        if self.shift == NO_SHIFT:
             kind = "lighting" if structure(self._grey, self.picture) > SAME_STRUCTURE / 2 else "new_view"
         before = self._suspected
         # Shaking is a shift that never holds still.

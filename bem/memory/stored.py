@@ -15,6 +15,24 @@ from bem.tracks.tracker import Tracker
 from bem.view import View
 
 
+@dataclass(slots=True)
+class Due:
+    """When a part is next to be written."""
+
+    changed: bool = False
+    at: float = 0.0
+
+    def hurry(self) -> None:
+        self.changed, self.at = True, 0.0
+
+    def take(self, now: float, wait_s: float, early: bool) -> bool:
+        """Whether to write it now. If so, the next time is `wait_s` later."""
+        if not (self.changed and (early or now >= self.at)):
+            return False
+        self.changed, self.at = False, now + wait_s
+        return True
+
+
 @with_config(ConfigDict(ser_json_bytes="base64", val_json_bytes="base64"))
 @dataclass(slots=True)
 class Objects:
@@ -25,7 +43,6 @@ class Objects:
     """The tracks' classes by name, since another model numbers them differently."""
     fixtures: list[Fixture]
     was_ready: bool
-    protect_all: bool
 
 
 @dataclass(slots=True)

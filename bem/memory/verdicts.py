@@ -2,7 +2,7 @@
 
 from scipy.special import expit, logit
 
-from bem.boxes import iou, stacked
+from bem.boxes import cells_under, overlaps, stacked
 from bem.findings import Finding
 from bem.memory.fixtures import Fixture, Fixtures
 from bem.memory.scene import Resemblance, Scene
@@ -14,6 +14,8 @@ BEYOND_DOUBT = 0.96
 """The similarity that it takes to hide a box that a protected track may have a claim to."""
 FIXTURE = 0.8
 NOVEL = 0.75
+STRANGE = 0.6
+"""A box as unlike its place as this is new even if all round it has changed too: no light does that."""
 
 
 def weigh(
@@ -26,19 +28,31 @@ def weigh(
     step_s: float,
 ) -> None:
     """Give the findings that are background their reason and their lower score."""
-    living = [track.expected(now) for track in tracks if track.protected]
-    for finding, fixture in zip(findings, fixtures.at(stacked(f.box for f in findings)), strict=True):
+    xyxy = stacked(finding.box for finding in findings)
+    living = stacked(track.box for track in tracks if track.protected)
+    claims = overlaps(xyxy, living)[0].max(1, initial=0).tolist()
+    for finding, fixture, claim in zip(findings, fixtures.at(xyxy), claims, strict=True):
         seen = scene.resemblance(finding.box)
-        novel = seen.similarity < NOVEL and seen.lit_as_before and seen.history_s >= 0.5
+        strange = seen.similarity < STRANGE and fixture is None and not scene.upset
+        novel = (strange or (seen.similarity < NOVEL and seen.lit_as_before)) and seen.history_s >= 0.5
+        finding.similarity = seen.similarity
         finding.on_known_ground = seen.known and scene.ready
         finding.novel = novel and not (fixture and seen.intact > 0.3)
         if not rules.suppressible[finding.label]:
             continue
-        claim = max((iou(finding.box, box) for box in living), default=0.0)
         if fixture is None and claim < 0.5 and seen.similarity >= FIXTURE and rules.is_strong(finding):
             fixture = fixtures.add(finding.box, now)
         if fixture and fixture.seen_at < now:
             fixture.seen_at = now
+        if (
+            fixture
+            and fixture.hidden_s
+            and not seen.known
+            and not scene.upset
+            and scene.shown_before(finding.box)
+        ):
+            scene.adopt(cells_under([finding.box], scene.foreground.shape))
+            seen = scene.resemblance(finding.box)
         if _is_background(seen, fixture, claim, scene, now):
             finding.reason = "background"
             start = logit(min(finding.raw_score, rules.thresholds[finding.label]))

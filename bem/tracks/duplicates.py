@@ -1,43 +1,56 @@
 """Doubles and parts: boxes that explain nothing that better boxes do not."""
 
+from collections import defaultdict
+
 import numpy as np
 
 from bem.arrays import Array
-from bem.boxes import window
+from bem.boxes import iou, window
 from bem.findings import Finding
 from bem.rules import Rules
-from bem.tracks.p import P
 from bem.tracks.track import Track
 from bem.view import CELL
 
+THINGS = -1
+"""Classes that do not live count as one, since a van is also given as a car and a truck."""
+KNOWN_APART_S = 1.0
+"""A track that was seen clear of others for this long is somebody, though another now covers it."""
+SURE_OF_TWIN, SURE_OF_PART = 0.7, 0.4
+"""The scores from which a box is believed in spite of one just like it, and of a larger one round it."""
+
 
 def mark_duplicates(
-    reported: list[tuple[Finding, Track]], rules: Rules, foreground: Array, step_s: float
+    followed: list[tuple[Finding, Track]], rules: Rules, foreground: Array, step_s: float
 ) -> None:
-    taken: dict[int, Array] = {}
-    for finding, track in reported:
-        if not rules.suppressible[finding.label]:
-            continue
+    """`followed` comes best first."""
+    taken: dict[int, Array] = defaultdict(lambda: np.zeros_like(foreground))
+    kept: list[Finding] = []
+    for finding, track in followed:
+        living, strong = rules.suppressible[finding.label], rules.is_strong(finding)
         cells = window(finding.box, CELL)
-        if finding.label not in taken:
-            taken[finding.label] = np.zeros_like(foreground)
-        covered = taken[finding.label][cells]
-        size = max(covered.size, 1)
-        cover = np.count_nonzero(covered) / size
-        own = np.count_nonzero(foreground[cells] > covered) / size if cover else 1.0
-        if finding.carried:
-            double = cover > 0 and (track.apart_s < P["capart"] or cover > P["ccov"])
-        elif not rules.is_strong(finding):
-            double = cover > P["wcov"] and (own < P["weak"] or track.apart_s < P["apart"])
+        covered = taken[finding.label if living else THINGS][cells]
+        cover = np.count_nonzero(covered) / max(covered.size, 1)
+        own = np.count_nonzero(foreground[cells] > covered) / covered.size if cover else 1.0
+        if not living:
+            # Parked cars overlap and are no foreground, so only boxes that we would add are held back.
+            double = cover > 0.3 and not strong and not track.stationary
+        elif finding.carried:
+            double = cover > (0.3 if track.apart_s >= 0.3 else 0)
+        elif not strong:
+            double = cover > 0.2 and (own < 0.1 or track.apart_s < KNOWN_APART_S)
         else:
-            double = (
-                cover > P["cov"]
-                and own < P["own"]
-                and finding.raw_score < (P["sure"] if track.apart_s else P["sure2"])
-                and track.apart_s < P["keep"]
-            )
+            double = cover > 0.5 and own < 0.3 and not _is_believed(finding, track, kept)
             track.apart_s += step_s * (cover < 0.4)
+        track.hidden = cover > 0.3 and (double or finding.carried)
         if double:
             finding.reason, finding.score = "duplicate", finding.score * own
         else:
             covered[:] = True
+            kept.append(finding)
+            track.shown_s += step_s * strong
+
+
+def _is_believed(finding: Finding, track: Track, better: list[Finding]) -> bool:
+    if any(other.label == finding.label and iou(finding.box, other.box) > 0.5 for other in better):
+        return finding.raw_score >= SURE_OF_TWIN
+    return max(finding.raw_score, track.score) >= SURE_OF_PART or track.apart_s >= KNOWN_APART_S

@@ -6,7 +6,6 @@ from scipy.optimize import linear_sum_assignment
 from bem.boxes import area, overlaps, stacked
 from bem.findings import Finding
 from bem.rules import Rules
-from bem.tracks.p import P
 from bem.tracks.track import Track
 
 WEAK_OVERLAP = 0.4
@@ -18,7 +17,7 @@ def match(tracks: list[Track], boxes: list[Finding], rules: Rules, now: float) -
     """The track that each box continues, by the box's index."""
     if not tracks or not boxes:
         return {}
-    found, expected = stacked(box.box for box in boxes), stacked(track.expected(now) for track in tracks)
+    found, expected = stacked(box.box for box in boxes), stacked(track.box for track in tracks)
     iou = overlaps(found, expected)[0]
     apart = (found[:, None, :2] + found[:, None, 2:] - expected[:, :2] - expected[:, 2:]) / 2
     nearness = 1 - np.hypot(apart[..., 0], apart[..., 1]) / [track.reach(now) for track in tracks]
@@ -30,7 +29,7 @@ def match(tracks: list[Track], boxes: list[Finding], rules: Rules, now: float) -
     same_kind = np.equal.outer(
         [rules.suppressible[box.label] for box in boxes], [rules.suppressible[t.label] for t in tracks]
     )
-    close = np.where(strong, (iou > 0.3) | ((nearness > 0) & (likeness > 0.4)), iou > P["wiou"])
+    close = np.where(strong, (iou > 0.3) | ((nearness > 0) & (likeness > 0.4)), iou > WEAK_OVERLAP)
     possible = np.where(same_label, close, same_kind & (iou > RELABELLED_OVERLAP))
 
     # Among equals, a track takes the better box, and a box the track that is established and was just seen.

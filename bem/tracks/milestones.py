@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from bem.boxes import Xyxy, overlaps, stacked
-from bem.findings import Milestone
+from bem.boxes import iou, overlaps, stacked
+from bem.findings import Finding, Happening, Milestone
 from bem.rules import Rules
 from bem.tracks.track import Track
+from bem.view import View
 
 CONFIRMED_S = 0.55
 """Longer than an insect is in view, shorter than a runner."""
@@ -13,31 +14,50 @@ IN_DOUBT_S = 10.0
 """A person whom the memory can neither explain nor protect arrives after this long."""
 
 
-def milestones(
-    track: Track, zones: list[str], others: list[Track], rules: Rules
+def happenings(
+    reported: list[tuple[Finding, Track]], lost: list[Track], rules: Rules, view: View
+) -> list[Happening]:
+    present = [track for _, track in reported]
+    news: list[tuple[Track, Milestone, list[str]]] = []
+    for finding, track in reported:
+        if not finding.carried:
+            news += ((track, *each) for each in _milestones(track, present, rules, view))
+    news += ((track, "left", rules.zones_of(track.seen, view)) for track in lost if track.arrived)
+    return [
+        Happening(what, track.id, track.label, track.score, track.seen, zones) for track, what, zones in news
+    ]
+
+
+def _milestones(
+    track: Track, present: list[Track], rules: Rules, view: View
 ) -> Iterator[tuple[Milestone, list[str]]]:
-    """What has happened to a track that is seen in this frame, standing in `zones`."""
+    zones = rules.zones_of(track.seen, view)
     if not track.arrived:
-        if not _has_arrived(track, others, rules):
+        if not _has_arrived(track, present, rules):
             return
         track.arrived, track.zones = True, zones
         yield "arrived", zones
     if entered := [zone for zone in zones if zone not in track.zones]:
         track.zones += entered
         yield "entered", entered
-    if track.stationary and not track.settled:
+    # Once for each place: stretching or turning round is no reason to settle again.
+    if track.stationary and not (track.settled and iou(track.box, track.settled) > 0.2):
+        track.settled = track.box
         yield "settled", zones
-    track.settled = track.stationary
 
 
-def _has_arrived(track: Track, others: list[Track], rules: Rules) -> bool:
+def is_confirmed(track: Track) -> bool:
+    return track.shown_s >= CONFIRMED_S
+
+
+def _has_arrived(track: Track, present: list[Track], rules: Rules) -> bool:
     living = rules.suppressible[track.label]
-    if track.strong_s < CONFIRMED_S or not (track.protected or (living and track.strong_s > IN_DOUBT_S)):
+    if not (is_confirmed(track) and (track.protected or (living and track.shown_s > IN_DOUBT_S))):
         return False
     # What someone carries, or a second name for the same thing, is no arrival of its own.
-    hosts: list[Xyxy] = [
+    hosts = stacked(
         other.box
-        for other in others
+        for other in present
         if other.arrived and other.label != track.label and (rules.suppressible[other.label] or not living)
-    ]
-    return not (overlaps(stacked([track.box]), stacked(hosts))[1] > 0.6).any()
+    )
+    return not (overlaps(stacked([track.box]), hosts)[1] > 0.6).any()

@@ -2,17 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from math import hypot, sqrt
+from math import hypot, inf, sqrt
 
 from bem.boxes import Xyxy, iou
-from bem.tracks.p import P
 
+ESTABLISHED_S = 0.3
 SETTLES_S = 2.0
 AT_REST = 0.6
 """A box that overlaps where it stopped by this much has not moved; less is beyond a detector's jitter."""
-VELOCITY_S = 0.25
-"""The time over which velocity is averaged."""
 LONGEST_GLIDE_S = 1.0
+FOLLOWED_S, NARROWEST_FOLLOWED = 0.5, 14
+AT_BORDER = 2
+AXES = (0, 2), (1, 3)
+PACE_S, SIZE_S = 0.25, 0.6
+"""The times over which velocity and size are averaged."""
+GROWS_S, SHRINKS_S = 0.1, 2.0
+"""Those for size in a crowd, where a box that shrinks is most likely being covered."""
+STEADY_CENTRE_S, STEADY_SIDE_S = 0.15, (0.4, 0.1)
+"""Width wavers with every stride, and height hardly at all."""
+MOST_STEADYING = 0.05
+"""No edge is moved further than this share of the box from where the detector put it; twice that in a crowd."""
 
 
 @dataclass(slots=True)
@@ -22,119 +31,142 @@ class Track:
     id: int
     label: int
     box: Xyxy
+    """Where it is now, as far as is known."""
+    seen: Xyxy
+    origin: Xyxy
+    rest: Xyxy
+    size: tuple[float, float]
+    """Its usual width and height."""
     raw_score: float
     score: float
     """A running mean of its scores."""
-    born_at: float
     seen_at: float
     strong_at: float
-    origin: Xyxy
-    rest: Xyxy
+    held_at: float
+    """When it was last seen, or its place last looked as it did then."""
     rest_since: float
-    size: tuple[float, float]
-    native: bool = False
-    velocity: Xyxy = (0.0, 0.0, 0.0, 0.0)
+    velocity: tuple[float, float] = (0.0, 0.0)
     hits: int = 1
     strong_s: float = 0.0
     """For how long the detector alone would have reported it."""
+    shown_s: float = 0.0
+    """For how much of that time it was no duplicate."""
     novel_s: float = 0.0
     """For how long it alone has differed from the background."""
     apart_s: float = 0.0
     """For how long it has been seen clear of others of its kind."""
+    hidden: bool = False
+    """Others cover its place, so what moves there is not it."""
+    native: bool = False
+    """It began where the background was not yet known, so it may have been learned as part of it."""
     protected: bool = False
     """It was seen to enter or move, so the memory never learns it."""
     signature: bytes = b""
     """How its box looked when it was last seen at rest."""
-    held_at: float = 0.0
-    """When it was last seen, or its place last looked as it did then."""
     arrived: bool = False
-    settled: bool = False
+    settled: Xyxy | None = None
+    """Where it was last said to have settled."""
     zones: list[str] = field(default_factory=list)
 
     @staticmethod
     def born(track_id: int, label: int, box: Xyxy, score: float, now: float) -> "Track":
-        return Track(
-            track_id,
-            label,
-            box,
-            score,
-            score,
-            now,
-            now,
-            now,
-            box,
-            box,
-            now,
-            (box[2] - box[0], box[3] - box[1]),
-            held_at=now,
-        )
+        size = box[2] - box[0], box[3] - box[1]
+        return Track(track_id, label, box, box, box, box, size, score, score, now, now, now, now)
 
     @property
     def stationary(self) -> bool:
         return self.held_at - self.rest_since >= SETTLES_S
 
     @property
+    def established(self) -> bool:
+        """Whether it may take weak boxes and be carried."""
+        return self.hits >= 2 and self.strong_s >= ESTABLISHED_S
+
+    @property
     def has_travelled(self) -> bool:
         """Whether both ends have moved the same way, which a box that only grew or was cut has not."""
-        box, origin = self.box, self.origin
-        for near, far in ((0, 2), (1, 3)):
+        box, origin = self.seen, self.origin
+        for near, far in AXES:
             first, second = box[near] - origin[near], box[far] - origin[far]
             side = max(box[far] - box[near], origin[far] - origin[near])
             if first * second > 0 and min(abs(first), abs(second)) > 0.5 * side:
                 return self.hits >= 3
         return False
 
-    def expected(self, now: float) -> Xyxy:
-        box, speed = self.box, self.velocity
-        elapsed = 0.0 if self.stationary else min(now - self.seen_at, LONGEST_GLIDE_S)
-        left, top = box[0] + speed[0] * elapsed, box[1] + speed[1] * elapsed
-        return (
-            left,
-            top,
-            max(box[2] + speed[2] * elapsed, left + 1),
-            max(box[3] + speed[3] * elapsed, top + 1),
-        )
+    def can_be_followed(self, now: float) -> bool:
+        """Whether the pixels in its box are its own, and enough to tell how it moves."""
+        narrowest = min(self.box[2] - self.box[0], self.box[3] - self.box[1])
+        return not self.hidden and now - self.seen_at <= FOLLOWED_S and narrowest >= NARROWEST_FOLLOWED
 
     def reach(self, now: float) -> float:
-        """How far from where it is expected its centre may turn up, in pixels."""
-        size = sqrt((self.box[2] - self.box[0]) * (self.box[3] - self.box[1]))
-        elapsed = now - self.seen_at
+        """How far from its box its centre may turn up, in pixels."""
+        size = sqrt(self.size[0] * self.size[1])
         if self.stationary:
             return 0.4 * size
         surprise = 8 * size if self.hits == 1 else 2 * size + 0.35 * hypot(*self.velocity)
-        return min(0.3 * size + surprise * elapsed, 3 * size)
+        return min(0.3 * size + surprise * (now - self.seen_at), 3 * size)
 
-    def see(self, box: Xyxy, score: float, bounds: Xyxy, now: float) -> None:
+    def leap_to(self, other: "Track", now: float) -> float:
+        """Under one if, since it was last seen, its object could have become the other's."""
+        height, (left, _, right, bottom) = self.size[1], self.seen
+        if not 0.6 < other.size[1] / height < 1 / 0.6:
+            return inf
+        apart = hypot((left + right - other.seen[0] - other.seen[2]) / 2, bottom - other.seen[3])
+        return apart / (height * (0.5 + 0.7 * (now - self.seen_at)))
+
+    def glide(self, now: float, step_s: float) -> tuple[float, float]:
+        """The move in this step if it keeps its pace."""
+        seconds = min(step_s, max(LONGEST_GLIDE_S - (now - step_s - self.seen_at), 0))
+        return self.velocity[0] * seconds, self.velocity[1] * seconds
+
+    def move(self, by: tuple[float, float], bounds: Xyxy) -> None:
+        """An edge at the border of the picture stays there: the object goes on beyond it."""
+        edges = list(self.box)
+        for near, far in AXES:
+            if edges[near] > bounds[near] + AT_BORDER:
+                edges[near] = min(max(edges[near] + by[near], bounds[near]), bounds[far] - 1)
+            if edges[far] < bounds[far] - AT_BORDER:
+                edges[far] = min(edges[far] + by[near], bounds[far])
+            edges[far] = max(edges[far], edges[near] + 1)
+        self.box = edges[0], edges[1], edges[2], edges[3]
+
+    def see(self, box: Xyxy, score: float, crowded: bool, bounds: Xyxy, now: float) -> None:
+        """Take in the detector's box, steadied. `crowded`: it touches another, which may hide part of it."""
         elapsed = max(now - self.seen_at, 1e-3)
-        weight = max(elapsed / (elapsed + P["vel"]), 1 / self.hits)
-        expected, old = self.expected(now), self.box
-        edges, velocity, size = list(box), list(self.velocity), list(self.size)
-        for near, far in ((0, 2), (1, 3)):
-            side = box[far] - box[near]
-            at_border = box[near] <= bounds[near] + 2 or box[far] >= bounds[far] - 2
-            trust = max(elapsed / (elapsed + P["size_s"]), 1 / self.hits)
-            size[near] += (1 if at_border else trust) * (side - size[near])
-            if not at_border and side < P["shrink"] * size[near]:
-                if abs(box[near] - expected[near]) < abs(box[far] - expected[far]):
-                    edges[far] = box[near] + size[near]
-                else:
-                    edges[near] = box[far] - size[near]
-            if not at_border and self.hits > 2:
-                k = P["smooth"] / (elapsed + P["smooth"])
-                for e in (near, far):
-                    edges[e] += k * (expected[e] - edges[e])
-            steps = edges[near] - old[near], edges[far] - old[far]
-            mean = (steps[0] + steps[1]) / 2
-            for edge, step in zip((near, far), steps, strict=True):
-                own = step if at_border else mean + P["lam"] * (step - mean)
-                velocity[edge] += weight * (own / elapsed - velocity[edge])
-        self.box, self.velocity, self.size = tuple(edges), tuple(velocity), tuple(size)
-        self.raw_score = score
-        self.score += weight * (score - self.score)
-        self.seen_at = self.held_at = now
         self.hits += 1
+        edges, velocity, size = list(box), list(self.velocity), list(self.size)
+        for near, far in AXES:
+            side, centre = box[far] - box[near], (box[far] + box[near]) / 2
+            if box[near] <= bounds[near] + AT_BORDER or box[far] >= bounds[far] - AT_BORDER:
+                size[near] = side
+            else:
+                memory_s = (GROWS_S if side > size[near] else SHRINKS_S) if crowded else SIZE_S
+                size[near] += self._weight(elapsed, memory_s) * (side - size[near])
+                # The lower the score, the more the track's own estimate counts.
+                most, doubt = side * MOST_STEADYING * (2 if crowded else 1), 1 - score
+                side += _inertia(elapsed, doubt * STEADY_SIDE_S[near]) * (size[near] - side)
+                expected = (self.box[near] + self.box[far]) / 2
+                centre += _inertia(elapsed, doubt * STEADY_CENTRE_S) * (expected - centre)
+                for edge, place in (near, centre - side / 2), (far, centre + side / 2):
+                    edges[edge] = min(max(place, box[edge] - most), box[edge] + most)
+            step = centre - (self.seen[near] + self.seen[far]) / 2
+            velocity[near] += self._weight(elapsed, PACE_S) * (step / elapsed - velocity[near])
+        self.box = self.seen = edges[0], edges[1], edges[2], edges[3]
+        self.velocity, self.size = (velocity[0], velocity[1]), (size[0], size[1])
+        self.score += self._weight(elapsed, PACE_S) * (score - self.score)
+        self.raw_score, self.seen_at, self.held_at = score, now, now
         if iou(self.box, self.rest) < AT_REST:
             self.rest, self.rest_since = self.box, now
 
     def remap(self, to: Callable[[Xyxy], Xyxy]) -> None:
-        self.box, self.origin, self.rest = to(self.box), to(self.origin), to(self.rest)
+        self.box, self.seen, self.origin, self.rest = map(to, (self.box, self.seen, self.origin, self.rest))
+        self.settled = self.settled and to(self.settled)
+        self.size = self.box[2] - self.box[0], self.box[3] - self.box[1]
+
+    def _weight(self, elapsed: float, memory_s: float) -> float:
+        """Of the newest value in a running mean: a plain mean at first."""
+        return max(1 - _inertia(elapsed, memory_s), 1 / (self.hits - 1))
+
+
+def _inertia(elapsed: float, memory_s: float) -> float:
+    return memory_s / (memory_s + elapsed)

@@ -1,40 +1,25 @@
-"""Keeps a camera's tracks: starts them, bridges their gaps and ends them."""
+"""Keeps a camera's tracks: starts them, bridges their gaps, protects them and ends them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Protocol
 
-import cv2
 import numpy as np
 
 from bem.arrays import Picture
-from bem.boxes import Xyxy, iou, overlaps, stacked, window
+from bem.boxes import Xyxy, iou, overlaps, stacked
 from bem.findings import Finding
-from bem.gate.look import THUMB
-from bem.memory.pixels import correlation
 from bem.rules import Rules
+from bem.tracks.flow import flow
+from bem.tracks.gaps import SOUGHT_S, Surroundings, at_border, carries, patience_s, signature
 from bem.tracks.matching import match
-from bem.tracks.p import P
 from bem.tracks.track import Track
 
 MOST_TRACKS = 400
 MOST_GUARDS = 64
-ESTABLISHED_S = 0.3
-"""Seen strongly for this long, and twice, a track may take weak boxes and be carried."""
-CARRIED_S = 0.3
-LOST_S = 1.5
-LOST_AT_REST_S = 5.0
 GUARD_S = 24 * 3600.0
-SIGNATURE_SIDE = 12
-UNCHANGED = 0.85
-
-
-class Surroundings(Protocol):
-    """What the tracker asks of the background."""
-
-    picture: Picture
-    upset: bool
-
-    def is_empty(self, box: Xyxy) -> bool: ...
+STANDS_OUT = 0.6
+NOVEL_S = 0.4
+"""A track is protected once it alone has differed from the background for this long."""
 
 
 @dataclass(slots=True)
@@ -50,54 +35,102 @@ class Tracker:
     tracks: list[Track] = field(default_factory=list)
     guards: list[Guard] = field(default_factory=list)
     next_id: int = 1
+    protects_all: bool = False
+    """Someone protected is at rest and could now be anywhere, so every track counts as them."""
+
+    def advance(
+        self, before: Picture | None, after: Picture, bounds: Xyxy, now: float, step_s: float
+    ) -> None:
+        """Move each track with what its box showed, or at its own pace where that cannot be followed."""
+        moving = [track for track in self.tracks if not track.stationary]
+        moves = np.array([track.glide(now, step_s) for track in moving])
+        plain = [row for row, track in enumerate(moving) if track.can_be_followed(now)]
+        if plain and before is not None:
+            moves[plain] = flow(before, after, stacked(moving[row].box for row in plain), moves[plain])
+        for track, (x, y) in zip(moving, moves.tolist(), strict=True):
+            track.move((x, y), bounds)
 
     def update(
         self, boxes: list[Finding], rules: Rules, scene: Surroundings, bounds: Xyxy, now: float, step_s: float
     ) -> list[tuple[Finding, Track]]:
         """The boxes to report, each with its track: those seen, then those carried."""
         reported = []
-        pairs = match(self.tracks, boxes, rules, now)
+        sought = [
+            t for t in self.tracks if t.stationary or scene.upset or now - t.held_at <= SOUGHT_S + step_s
+        ]
+        pairs = match(sought, boxes, rules, now)
+        shared = overlaps(stacked(f.box for f in boxes), stacked(f.box for f in boxes if rules.is_strong(f)))[
+            0
+        ]
+        crowded = ((shared > 0) & (shared < 0.5)).any(1).tolist()
         for index, finding in enumerate(boxes):
             strong, track = rules.is_strong(finding), pairs.get(index)
-            if track and (strong or _established(track) or (P["wstart"] and finding.novel)):
-                track.see(finding.box, finding.raw_score, bounds, now)
-                finding.box = track.box
-            elif strong or (P["wstart"] and finding.novel):
-                track = self._start(finding, now)
-            else:
+            if not (strong or (track and track.established) or self._stands_out(finding, track, rules)):
                 continue
+            if track:
+                track.see(finding.box, finding.raw_score, crowded[index], bounds, now)
+            else:
+                track = self._start(finding, now)
             if strong:
                 track.strong_at, track.label = now, finding.label
                 track.strong_s += step_s
             if track.stationary:
-                track.signature = _signature(scene.picture, track.box).tobytes()
-            if strong or now - track.strong_at <= max(track.strong_s, 1):
-                finding.score = max(finding.score, rules.thresholds[finding.label])
+                track.signature = signature(scene.picture, track.box).tobytes()
+            self._protect(track, finding, scene, step_s)
+            parked = track.stationary and not rules.suppressible[track.label]
+            if parked or now - track.strong_at <= max(track.strong_s, 1):
+                finding.box = track.box
                 reported.append((finding, track))
         for track in self.tracks:
-            if track.seen_at < now and self._carries(track, scene, bounds, now):
-                score = max(min(track.score, track.raw_score) * 0.8, rules.thresholds[track.label])
+            if track.seen_at < now and carries(track, scene, now):
+                score = 0.8 * min(track.score, track.raw_score)
                 reported.append(
-                    (Finding(track.expected(now), track.label, track.raw_score, score, carried=True), track)
+                    (Finding(track.box, track.label, track.raw_score, score, carried=True), track)
                 )
+        for finding, track in reported:
+            finding.track_id, finding.stationary = track.id, track.stationary
+            finding.score = max(finding.score, rules.thresholds[finding.label])
         return reported
 
-    def retire(self, rules: Rules, scene: Surroundings, now: float, step_s: float) -> list[Track]:
+    def reunite(self, finding: Finding, track: Track, bounds: Xyxy, now: float) -> None:
+        """Let a track that began in mid-picture go on as one that vanished near by, if there is one."""
+        if at_border(track.origin, bounds):
+            return
+        moving = (t for t in self.tracks if t.arrived and t.label == track.label and not t.stationary)
+        vanished = [other for other in moving if now - other.seen_at > 0.25]
+        former = min(vanished, key=lambda other: other.leap_to(track, now), default=None)
+        if former and former.leap_to(track, now) < 1:
+            self.tracks.remove(former)
+            track.id = finding.track_id = former.id
+            track.arrived, track.protected, track.zones = True, True, former.zones
+
+    def drop(self, background: list[Finding], rules: Rules) -> None:
+        """End the unprotected tracks of what has turned out to be background."""
+        for track in self.tracks:
+            free = not track.protected and rules.suppressible[track.label]
+            if free and any(iou(track.box, finding.box) > 0.6 for finding in background):
+                track.strong_s = track.novel_s = 0.0
+                track.held_at = -GUARD_S
+
+    def retire(
+        self, rules: Rules, scene: Surroundings, bounds: Xyxy, now: float, step_s: float
+    ) -> list[Track]:
         """Remove and return the tracks that are lost."""
         self.tracks.sort(key=lambda track: -track.held_at)
         kept, lost = [], self.tracks[MOST_TRACKS:]
         for track in self.tracks[:MOST_TRACKS]:
-            hidden = (
+            missed_s = now - track.held_at
+            if missed_s <= 2.5 * step_s:
+                kept.append(track)
+                continue
+            unaccounted = scene.upset or (
                 track.stationary and not (track.protected and scene.is_empty(track.box))
-                if track.held_at < now
-                else False
             )
-            patience = LOST_AT_REST_S if hidden or scene.upset else P["lost"]
-            if now - track.held_at <= max(patience, 2.5 * step_s):
+            if missed_s <= patience_s(track, unaccounted, bounds):
                 kept.append(track)
                 continue
             lost.append(track)
-            if track.protected and rules.suppressible[track.label] and (hidden or scene.upset):
+            if unaccounted and track.protected and rules.suppressible[track.label]:
                 self.guard(track.box, now)
         self.tracks = kept
         return lost
@@ -110,8 +143,32 @@ class Tracker:
         if not there:
             self.guards = [Guard(box, now + GUARD_S), *self.guards][:MOST_GUARDS]
 
-    def release_guards(self, scene: Surroundings, now: float) -> None:
-        self.guards = [g for g in self.guards if now < g.until and not scene.is_empty(g.box)]
+    def protected_places(self, scene: Surroundings, now: float) -> list[Xyxy]:
+        """Where nothing may be learned. A guard ends once its place is seen to be empty."""
+        self.guards = [guard for guard in self.guards if now < guard.until and not scene.is_empty(guard.box)]
+        return [track.box for track in self.tracks if track.protected] + [guard.box for guard in self.guards]
+
+    def protected_within(self, region: Xyxy, rules: Rules) -> list[Track]:
+        living = [track for track in self.tracks if track.protected and rules.suppressible[track.label]]
+        inside = overlaps(stacked(track.box for track in living), stacked([region]))[1][:, 0] > 0.3
+        return [living[row] for row in np.flatnonzero(inside)]
+
+    def unprotect(self, region: Xyxy, rules: Rules) -> None:
+        for track in self.protected_within(region, rules):
+            track.protected, track.origin = False, track.seen
+        self.guards = [guard for guard in self.guards if not iou(guard.box, region)]
+
+    def lose_bearings(self, rules: Rules) -> None:
+        """The view is a new one."""
+        self.protects_all = any(
+            t.protected and t.stationary and rules.suppressible[t.label] for t in self.tracks
+        )
+
+    def remap(self, to: Callable[[Xyxy], Xyxy]) -> None:
+        for track in self.tracks:
+            track.remap(to)
+        for guard in self.guards:
+            guard.box = to(guard.box)
 
     def relabel(self, labels: dict[int, str], names: tuple[str, ...], now: float) -> None:
         """Number the classes as this model does. One that it lacks keeps only its protection."""
@@ -123,49 +180,29 @@ class Tracker:
             elif track.protected:
                 self.guards.append(Guard(track.box, now + GUARD_S))
 
+    def _stands_out(self, finding: Finding, own: Track | None, rules: Rules) -> bool:
+        """A weak box is believed if it is plainly no background, and nothing else explains it."""
+        if not (finding.novel and finding.similarity < STANDS_OUT and rules.suppressible[finding.label]):
+            return False
+        others = [track for track in self.tracks if track is not own]
+        inside = overlaps(stacked([finding.box]), stacked(track.box for track in others))[1][0]
+        return bool((inside <= [0 if track.label == finding.label else 0.7 for track in others]).all())
+
     def _start(self, finding: Finding, now: float) -> Track:
         track = Track.born(self.next_id, finding.label, finding.box, finding.raw_score, now)
         track.native = not finding.on_known_ground
         self.next_id += 1
         self.tracks.append(track)
-        for guard in self.guards:
-            if iou(guard.box, track.box) > 0.3:
-                track.protected = True
-                self.guards.remove(guard)
-                break
+        if guard := next((guard for guard in self.guards if iou(guard.box, track.box) > 0.3), None):
+            track.protected = True
+            self.guards.remove(guard)
         return track
 
-    def _carries(self, track: Track, scene: Surroundings, bounds: Xyxy, now: float) -> bool:
-        """Whether a track that has no box is still to be reported."""
-        if not _established(track):
-            return False
-        missed_s = now - track.seen_at
-        if track.stationary and track.signature:
-            before = np.frombuffer(track.signature, np.uint8)
-            unchanged = correlation(before, _signature(scene.picture, track.box)) > UNCHANGED
-            if unchanged and not (track.protected and scene.is_empty(track.box)):
-                track.held_at = now
-                return now - track.strong_at <= track.strong_s
-        if scene.upset:
-            return missed_s <= LOST_S and track.protected
-        box = track.expected(now)
-        in_view = (
-            overlaps(stacked([box]), stacked([bounds]))[1][0, 0] > P["vis"]
-            and min(box[2] - box[0], box[3] - box[1]) > 8
-        )
-        return (
-            missed_s <= (P["rest_carry"] if track.stationary else P["carry"])
-            and in_view
-            and not scene.is_empty(box)
-        )
-
-
-def _established(track: Track) -> bool:
-    return track.hits >= 2 and track.strong_s >= P["est"]
-
-
-def _signature(picture: Picture, box: Xyxy) -> Picture:
-    part = picture[window(box, THUMB)]
-    if part.size == 0:
-        return np.zeros((SIGNATURE_SIDE, SIGNATURE_SIDE), np.uint8)
-    return cv2.resize(part, (SIGNATURE_SIDE, SIGNATURE_SIDE))
+    def _protect(self, track: Track, finding: Finding, scene: Surroundings, step_s: float) -> None:
+        if track.protected:
+            return
+        track.novel_s = track.novel_s + step_s if finding.novel else 0.0
+        if track.has_travelled or track.novel_s >= NOVEL_S or self.protects_all:
+            track.protected = True
+            if track.native:
+                scene.forget(track.origin)

@@ -1,0 +1,16 @@
+import pytest
+
+from bem.detectors.load import load_detector
+from bem.settings import PipelineSettings
+from tests.method.watching import Watcher
+
+
+@pytest.fixture(scope="session")
+def detector(weights):
+    return load_detector(PipelineSettings(model=str(weights)))
+
+
+@pytest.fixture
+def watcher(detector):
+    """Makes a camera that is shown scenes. `wrap` may change what its detector does."""
+    return lambda wrap=lambda same: same, **settings: Watcher(wrap(detector), PipelineSettings(**settings))

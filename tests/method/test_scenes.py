@@ -1,0 +1,191 @@
+"""What cameras see in the field, under default settings."""
+
+import cv2
+import numpy as np
+import pytest
+
+from bem.simulation import Figure, Poster, Scene
+from tests.method.watching import POSTER, infrared, knocked, lit, times, visitor, walker
+
+
+@pytest.mark.parametrize("fps", [2, 10, 30])
+def test_a_poster_is_hidden_and_someone_who_passes_it_is_not(watcher, fps):
+    scene, camera = Scene(fps=fps, posters=[POSTER], figures=[walker(6, y=330)]), watcher()
+    first = camera.play(scene, 0, 5)
+    assert first[0].event.state == "warming_up" and first[0].phantoms
+    moments = camera.play(scene, 5, 14)
+    assert moments[0].hides_poster and moments[-1].hides_poster
+    assert times(moments, "missed") == times(moments, "phantoms") == []
+    assert len(camera.happened("arrived")) == len(camera.happened("left")) == 1
+
+
+def test_someone_who_stops_for_an_hour_stays_one_object(watcher):
+    scene, camera = Scene(posters=[POSTER], figures=[visitor(5)]), watcher()
+    camera.play(scene, 0, 7)
+    moments = camera.play(scene, 7, 12) + camera.play(scene, 12, 3620, every=50)
+    assert times(moments, "missed") == times(moments, "phantoms") == []
+    assert len({found.track_id for moment in moments for found in moment.people}) == 1
+    assert moments[-1].people[0].stationary
+    assert [event.type for event in camera.objects] == ["arrived", "settled"]
+
+
+def test_someone_there_from_the_start_who_only_fidgets_is_reported(watcher):
+    scene, camera = Scene(posters=[POSTER], figures=[Figure([(0, 450, 420)], fidget=4)]), watcher()
+    moments = camera.play(scene, 0, 20)
+    assert times(moments, "missed") == times(moments[50:], "phantoms") == []
+    assert len(camera.happened("arrived")) == 1
+
+
+def headlights(picture, seconds):
+    beam = 70 * np.exp(-(((np.arange(640) - 300 * (seconds - 6)) / 110) ** 2))
+    return cv2.add(picture, np.broadcast_to(beam[:, None].astype(np.uint8), picture.shape))
+
+
+def sunshine(picture, seconds):
+    return lit(picture, np.interp(seconds, (6, 7), (0.7, 1.1)))
+
+
+def dusk(picture, seconds):
+    return lit(picture, np.interp(seconds, (5, 16), (1, 0.35)))
+
+
+@pytest.mark.parametrize("light", [headlights, sunshine, dusk])
+def test_changing_light_brings_no_phantom_back(watcher, light):
+    scene, camera = Scene(posters=[POSTER], figures=[visitor(2)]), watcher()
+    moments = camera.play(scene, 0, 16, light)[50:]
+    assert times(moments, "missed") == times(moments, "phantoms") == []
+    assert len(camera.happened("arrived")) == 1 and not camera.happened("left")
+
+
+def test_day_and_infrared_are_each_learned_once(watcher):
+    def day_and_night(picture, seconds):
+        if seconds in (8, 24):
+            return lit(picture, 4)
+        return infrared(picture) if 8 < seconds < 16 or seconds > 24 else picture
+
+    scene, camera = Scene(posters=[POSTER], figures=[visitor(2)]), watcher()
+    moments = camera.play(scene, 0, 30, day_and_night)[50:]
+    assert camera.scene_changes == ["lighting"] * 3
+    assert {moment.event.state for moment in moments if moment.seconds > 16} == {"ready"}
+    assert times(moments, "missed") == []
+    assert set(times(moments, "phantoms")) <= {8, 24}
+    assert len(camera.happened("arrived")) == 1 and not camera.happened("left")
+
+
+def test_a_knock_is_reported_and_followed(watcher):
+    scene, camera = Scene(posters=[POSTER], figures=[visitor(2)]), watcher()
+    camera.play(scene, 0, 8)
+    moments = camera.play(scene, 8, 16, lambda picture, _: knocked(picture, 20, -8))
+    [change] = camera.happened("scene_changed")
+    assert change.change == "moved" and change.shift == pytest.approx((20, -8), abs=2)
+    assert {moment.event.state for moment in moments} == {"ready"}
+    assert {(len(moment.people), moment.people[0].box[0] > 350) for moment in moments} == {(1, True)}
+    assert len(camera.happened("arrived")) == 1
+
+
+def test_shaking_is_no_scene_change(watcher):
+    random = np.random.default_rng(0)
+    scene, camera = Scene(posters=[POSTER], figures=[walker(8)]), watcher()
+    camera.play(scene, 0, 6)
+    moments = camera.play(scene, 6, 16, lambda picture, _: knocked(picture, *random.uniform(-4, 4, 2)))
+    assert camera.scene_changes == times(moments, "missed") == times(moments, "phantoms") == []
+    assert len(camera.happened("arrived")) == 1
+
+
+def test_a_new_view_is_learned_afresh(watcher):
+    camera = watcher()
+    camera.play(Scene(posters=[POSTER]), 0, 6)
+    turned = Scene(seed=5, posters=[Poster(450, 300, look=2)])
+    moments = camera.play(turned, 6, 18, lambda picture, _: cv2.resize(picture[100:, 130:], (640, 480)))
+    assert camera.scene_changes == ["new_view"]
+    assert "relearning" in {moment.event.state for moment in moments}
+    assert moments[-1].event.suppressed and not moments[-1].people
+
+
+def test_a_glimpse_is_no_arrival_but_a_runner_is(watcher):
+    glimpse = Figure([(5, 300, 400), (5.3, 380, 380)], end=5.3)
+    scene, camera = Scene(figures=[glimpse, walker(9, seconds=1.5)]), watcher()
+    assert any(moment.people for moment in camera.play(scene, 0, 9))
+    assert camera.objects == []
+    camera.play(scene, 9, 14)
+    assert [event.type for event in camera.objects] == ["arrived", "left"]
+
+
+class Wavering:
+    """A detector whose scores dip under the threshold, and which now and then sees nothing."""
+
+    def __init__(self, detector):
+        self.info, self._detector, self._calls = detector.info, detector, 0
+
+    def detect(self, jobs):
+        [sight] = self._detector.detect(jobs)
+        self._calls += 1
+        sight.scores[:] *= (0.5, 0.2, 0.5, 0.5, 0.2, 0, 0, 0.5)[self._calls % 8]
+        return [sight]
+
+
+def test_a_wavering_score_makes_one_object_without_flicker(watcher):
+    scene, camera = Scene(figures=[walker(5, seconds=8)]), watcher(Wavering)
+    moments = camera.play(scene, 0, 17)
+    [arrival], [departure] = camera.happened("arrived"), camera.happened("left")
+    assert times(moments[arrival.seq :], "missed") == []
+    assert any(found.carried for moment in moments for found in moment.people)
+    assert arrival.ts_ms < 7500 and departure.ts_ms < 15000
+
+
+def test_someone_who_stands_where_a_poster_hung_is_reported(watcher):
+    twin = visitor(10, x=POSTER.x, y=POSTER.y, height=POSTER.height, look=POSTER.look)
+    scene, camera = Scene(posters=[Poster(POSTER.x, POSTER.y, end=7)], figures=[twin]), watcher()
+    assert camera.play(scene, 0, 7)[-1].hides_poster
+    moments = camera.play(scene, 7, 16) + camera.play(scene, 16, 120, every=10)
+    assert times(moments, "missed") == []
+
+
+def test_a_new_poster_is_reported_until_an_operator_has_it_learned(watcher):
+    scene, camera = Scene(posters=[Poster(200, 250, start=5)]), watcher()
+    [poster] = camera.play(scene, 0, 12)[-1].people
+    assert poster.stationary and len(camera.happened("arrived")) == 1
+    assert camera.order("learn", box=poster.box).status == "needs_confirmation"
+    assert camera.play(scene, 12, 13)[-1].people
+    assert camera.order("learn", box=poster.box, confirmed=True).status == "done"
+    moments = camera.play(scene, 13, 25)
+    assert all(moment.hides_poster and not moment.people for moment in moments)
+    assert len(camera.happened("left")) == 1
+
+
+def test_a_reset_forgets_the_background_but_protects_who_is_there(watcher):
+    scene, camera = Scene(posters=[POSTER], figures=[visitor(2)]), watcher()
+    camera.play(scene, 0, 9)
+    assert camera.order("reset").status == "done"
+    moments = camera.play(scene, 9, 20)
+    assert moments[0].event.state == "relearning" and moments[0].phantoms
+    assert times(moments, "missed") == [] and moments[-1].hides_poster
+    assert len(camera.happened("arrived")) == 1
+
+
+@pytest.mark.parametrize("spoil", [np.zeros_like, lambda picture: picture[100:101].repeat(480, 0)])
+def test_a_few_spoiled_frames_leave_no_trace(watcher, spoil):
+    scene, camera = Scene(posters=[POSTER], figures=[visitor(2)]), watcher()
+    camera.play(scene, 0, 8)
+    camera.play(scene, 8, 8.6, lambda picture, _: spoil(picture))
+    moments = camera.play(scene, 8.6, 14)
+    assert times(moments, "missed") == times(moments, "phantoms") == []
+    assert [event.type for event in camera.objects] == ["arrived", "settled"]
+
+
+def test_timestamps_that_jump_harm_nothing(watcher):
+    scene, camera = Scene(posters=[POSTER], figures=[visitor(2)]), watcher()
+    camera.play(scene, 0, 8)
+    for index, seconds in enumerate([3, 3, 3, 3e7, 0, -5, 3e7, 3e7 + 0.1], 80):
+        event = camera.show(scene.picture(index), seconds)
+        assert len(event.detections) == len(event.suppressed) == 1
+    assert [event.type for event in camera.objects] == ["arrived", "settled"]
+
+
+@pytest.mark.parametrize("size", [(1280, 960), (960, 540)])
+def test_a_new_resolution_keeps_boxes_right_and_people_protected(watcher, size):
+    scene, camera = Scene(posters=[POSTER], figures=[visitor(2)]), watcher()
+    before = camera.play(scene, 0, 8)[-1].people[0]
+    [after] = camera.play(scene, 8, 20, lambda picture, _: cv2.resize(picture, size))[-1].people[:1]
+    assert np.divide(after.box, size * 2) == pytest.approx(np.divide(before.box, (640, 480) * 2), abs=0.02)
+    assert after.track_id == before.track_id
