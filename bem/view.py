@@ -37,7 +37,7 @@ class View:
 
     def to_frame(self, xyxy: Array) -> Array:
         """Boxes in view pixels to boxes in frame pixels, clipped to the frame."""
-        return np.minimum(np.maximum((xyxy - self.offset * 2) / self.scale, 0), self.frame * 2)  # type: ignore[no-any-return]
+        return np.minimum(np.maximum((xyxy - self.offset * 2) / self.scale, 0), self.frame * 2)
 
     def from_frame(self, xyxy: Array) -> Array:
         return xyxy * self.scale + self.offset * 2

@@ -15,6 +15,7 @@ LEAST_STEP, MOST_STEP = 4, 12
 NOISE_MARGIN = 8
 """Times the median difference between frames: over five deviations of Gaussian noise."""
 EDGE_LEEWAY = 0.12
+NEIGHBOURS = np.ones((3, 3), np.uint8)
 RESTING_S = 20.0
 """How long something must lie still before the gate stops treating it as one object."""
 
@@ -38,7 +39,7 @@ def differing_cells(picture: Picture, reference: Picture, allowed: Picture, step
 
 def leeway(picture: Picture, share: float = EDGE_LEEWAY) -> Picture:
     """How much each pixel may differ for nothing: at an edge, a tremor of the camera changes it a lot."""
-    return cv2.convertScaleAbs(cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, None), alpha=share)
+    return cv2.convertScaleAbs(cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, NEIGHBOURS), alpha=share)
 
 
 def visible_step(picture: Picture, previous: Picture) -> float:

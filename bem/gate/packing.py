@@ -25,7 +25,7 @@ def changed_objects(changed: Array, foreground: Array, slight_too: bool) -> Arra
     count, labels = cv2.connectedComponents((changed | foreground).view(np.uint8))
     changes = np.bincount(labels[changed], minlength=count)
     least = 0 if slight_too else np.clip(SLIGHT_SHARE * np.bincount(labels.ravel()), SPECK, TWITCH)
-    return (changes > least).take(labels)
+    return (changes > least).take(np.asarray(labels, np.int32))
 
 
 def regions(cells: Array) -> list[Region] | None:

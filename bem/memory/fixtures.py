@@ -70,7 +70,7 @@ class Fixtures:
         step = visible_step(picture, before)
         boxes = np.array([fixture.box for fixture in self.all])
         iou = overlaps(boxes, passers_by)[0]
-        passed = ((iou > 0) & (iou < SAME_PLACE)).any(1).tolist()
+        passed = np.count_nonzero((iou > 0) & (iou < SAME_PLACE), axis=1)
         for fixture, has_company in zip(self.all, passed, strict=True):
             motion = "around" if has_company else _motion(fixture.box, before, picture, step)
             if motion == "around":

@@ -5,6 +5,7 @@ from scipy.special import expit, logit
 from bem.boxes import cells_under, overlaps, stacked
 from bem.findings import Finding
 from bem.memory.fixtures import Fixture, Fixtures
+from bem.memory.pixels import NO_SHIFT
 from bem.memory.scene import Resemblance, Scene
 from bem.rules import Rules
 from bem.tracks.track import Track
@@ -74,7 +75,8 @@ def _is_background(
         return seen.similarity >= (BEYOND_DOUBT if claim >= 0.5 else BACKGROUND)
     if seen.similarity >= BACKGROUND:
         return True
-    if not seen.lit_as_before or scene.shift != (0, 0):
-        if seen.similarity >= FIXTURE and claim < 0.5:
-            return True
+    disturbed = not seen.lit_as_before or scene.shift != NO_SHIFT
+    if disturbed and seen.similarity >= FIXTURE and claim < 0.5:
+        return True
+    # Someone is passing in front of it, and most of it still shows.
     return claim > 0 and seen.intact >= 0.5

@@ -29,8 +29,8 @@ def mark_duplicates(
         living, strong = rules.suppressible[finding.label], rules.is_strong(finding)
         cells = window(finding.box, CELL)
         covered = taken[finding.label if living else THINGS][cells]
-        cover = np.count_nonzero(covered) / max(covered.size, 1)
-        own = np.count_nonzero(foreground[cells] > covered) / covered.size if cover else 1.0
+        cover = int(np.count_nonzero(covered)) / max(covered.size, 1)
+        own = int(np.count_nonzero(foreground[cells] > covered)) / covered.size if cover else 1.0
         if not living:
             # Parked cars overlap and are no foreground, so only boxes that we would add are held back.
             double = cover > 0.3 and not strong and not track.stationary

@@ -16,7 +16,7 @@ CARRIED_S, CARRIED_AT_REST_S = 0.3, 1.5
 SOUGHT_S = 1.5
 """For this long a box near where a moving track should be continues it."""
 OUT_OF_SIGHT_S = 3.5
-"""For this long someone who vanished in mid-picture may turn up again as a new track, and not arrive twice."""
+"""For this long someone who vanished in mid-picture may turn up as a new track, and not arrive twice."""
 UNACCOUNTED_S = 5.0
 SIGNATURE = 12, 12
 UNCHANGED = 0.85
@@ -57,7 +57,7 @@ def carries(track: Track, scene: Surroundings, now: float) -> bool:
         return missed_s <= CARRIED_AT_REST_S and (track.protected if scene.upset else not scene.is_empty(box))
     cells = scene.foreground[window(box, CELL)]
     in_view = min(box[2] - box[0], box[3] - box[1]) > THUMB
-    return missed_s <= CARRIED_S and in_view and np.count_nonzero(cells) > cells.size / 2
+    return missed_s <= CARRIED_S and in_view and int(np.count_nonzero(cells)) > cells.size / 2
 
 
 def at_border(box: Xyxy, bounds: Xyxy) -> bool:

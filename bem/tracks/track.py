@@ -21,7 +21,7 @@ GROWS_S, SHRINKS_S = 0.1, 2.0
 STEADY_CENTRE_S, STEADY_SIDE_S = 0.15, (0.4, 0.1)
 """Width wavers with every stride, and height hardly at all."""
 MOST_STEADYING = 0.05
-"""No edge is moved further than this share of the box from where the detector put it; twice that in a crowd."""
+"""No edge is moved from where the detector put it by more than this share; in a crowd, twice this."""
 
 
 @dataclass(slots=True)

@@ -17,7 +17,8 @@ from bem.tracks.track import Track
 MOST_TRACKS = 400
 MOST_GUARDS = 64
 GUARD_S = 24 * 3600.0
-STANDS_OUT = 0.6
+STANDS_OUT, AT_REST = 0.6, 0.9
+"""Similarities with the background."""
 NOVEL_S = 0.4
 """A track is protected once it alone has differed from the background for this long."""
 
@@ -62,13 +63,13 @@ class Tracker:
         shared = overlaps(stacked(f.box for f in boxes), stacked(f.box for f in boxes if rules.is_strong(f)))[
             0
         ]
-        crowded = ((shared > 0) & (shared < 0.5)).any(1).tolist()
+        crowded = np.count_nonzero((shared > 0) & (shared < 0.5), axis=1)
         for index, finding in enumerate(boxes):
             strong, track = rules.is_strong(finding), pairs.get(index)
             if not (strong or (track and track.established) or self._stands_out(finding, track, rules)):
                 continue
             if track:
-                track.see(finding.box, finding.raw_score, crowded[index], bounds, now)
+                track.see(finding.box, finding.raw_score, bool(crowded[index]), bounds, now)
             else:
                 track = self._start(finding, now)
             if strong:
@@ -181,8 +182,11 @@ class Tracker:
                 self.guards.append(Guard(track.box, now + GUARD_S))
 
     def _stands_out(self, finding: Finding, own: Track | None, rules: Rules) -> bool:
-        """A weak box is believed if it is plainly no background, and nothing else explains it."""
-        if not (finding.novel and finding.similarity < STANDS_OUT and rules.suppressible[finding.label]):
+        """A weak box of a person is believed if it is plainly new, and nothing else explains it."""
+        if not rules.suppressible[finding.label]:
+            # A thing at rest is seldom looked at, so a near miss of the threshold gets no second chance.
+            return finding.similarity > AT_REST and finding.raw_score > 0.9 * rules.thresholds[finding.label]
+        if not (finding.novel and finding.similarity < STANDS_OUT):
             return False
         others = [track for track in self.tracks if track is not own]
         inside = overlaps(stacked([finding.box]), stacked(track.box for track in others))[1][0]

@@ -91,6 +91,6 @@ def test_state_stays_small_however_much_happens(watcher):
         gain = 0.3 + 0.9 * (number * 0.618 % 1)
         camera.play(
             scene, 7 * number, 7 * number + 7, lambda p, _: lit(infrared(p) if number % 2 else p, gain)
-        )  # noqa: B023
+        )
     assert len(camera.scene_changes) > 6
     assert sum(map(len, camera.state.values())) < 500_000
