@@ -112,10 +112,11 @@ def restart(cameras):
         frame = next(frames)
         ids = traffic.ids([traffic.post(replace(frame, camera_id=c), partition=n) for c, n in names.items()])
         began = time.monotonic()
-        with RunningService(settings):
+        with RunningService(settings) as service:
             print(f"Ready after {time.monotonic() - began:.1f} s", flush=True)
             suppressing = sum(bool(event["suppressed"]) for event in traffic.outcomes(ids))
             print(f"After {time.monotonic() - began:.1f} s, {suppressing} first events suppress the poster")
+            assert metric(service, "bem_state_set_aside_total") == 0
 
 
 @main.command()
