@@ -1,4 +1,5 @@
 import json
+import re
 import runpy
 
 import cv2
@@ -46,7 +47,7 @@ def test_every_method_is_compared(evaluated):
         assert (methods[name]["phantoms_removed"], methods[name]["real_lost"]) == (1, 0)
     assert methods["bytetrack"]["found"] == 2 * SCORED <= methods["bytetrack"]["phantoms"]
     assert "unlabelled" in printed.stderr
-    assert all(printed.stdout.count(f" {name} ") == 3 for name in METHODS)
+    assert re.findall(r"(?m)^ (\w+) +\d", printed.stdout) == 3 * list(METHODS)
 
 
 def test_cameras_do_not_share_a_memory(evaluated):
