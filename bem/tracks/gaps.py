@@ -42,7 +42,7 @@ def signature(picture: Picture, box: Xyxy) -> Picture:
     return cv2.resize(part, SIGNATURE) if part.size else np.zeros(SIGNATURE, np.uint8)
 
 
-def carries(track: Track, scene: Surroundings, now: float) -> bool:
+def carries(track: Track, living: bool, scene: Surroundings, now: float) -> bool:
     """Whether a track that has no box is still to be reported. One whose place is unchanged is held."""
     if not (track.established or track.novel_s):
         return False
@@ -50,7 +50,7 @@ def carries(track: Track, scene: Surroundings, now: float) -> bool:
     if track.stationary and track.signature:
         before = np.frombuffer(track.signature, np.uint8).reshape(SIGNATURE)
         unchanged = correlation(before, signature(scene.picture, box)) > UNCHANGED
-        if unchanged and not (track.protected and scene.is_empty(box)):
+        if unchanged and not ((living or track.protected) and scene.is_empty(box)):
             track.held_at = now
             return now - track.strong_at <= track.strong_s
     if track.stationary:

@@ -83,7 +83,7 @@ class Tracker:
                 finding.box = track.box
                 reported.append((finding, track))
         for track in self.tracks:
-            if track.seen_at < now and carries(track, scene, now):
+            if track.seen_at < now and carries(track, rules.suppressible[track.label], scene, now):
                 score = 0.8 * min(track.score, track.raw_score)
                 reported.append(
                     (Finding(track.box, track.label, track.raw_score, score, carried=True), track)

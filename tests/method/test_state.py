@@ -86,11 +86,11 @@ def test_every_format_version_still_opens(watcher, version):
 
 
 def test_state_stays_small_however_much_happens(watcher):
-    scene, camera = demo_scene(0, size=(640, 640), fps=2), watcher()
-    for number in range(16):
-        gain = 0.3 + 0.9 * (number * 0.618 % 1)
-        camera.play(
-            scene, 7 * number, 7 * number + 7, lambda p, _: lit(infrared(p) if number % 2 else p, gain)
-        )
+    def lamps(picture, seconds):
+        lamp = int(seconds // 7)
+        return lit(infrared(picture) if lamp % 2 else picture, 0.3 + 0.9 * (lamp * 0.618 % 1))
+
+    camera = watcher()
+    camera.play(demo_scene(0, size=(640, 640), fps=2), 0, 112, lamps)
     assert len(camera.scene_changes) > 6
     assert sum(map(len, camera.state.values())) < 500_000
