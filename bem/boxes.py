@@ -51,7 +51,7 @@ def overlaps(boxes: Array, others: Array) -> tuple[Array, Array]:
 
 
 def window(box: Xyxy, unit: int, margin: float = 0.0) -> tuple[slice, slice]:
-    """The rows and columns under a box, in a map with `unit` view pixels to an element. Never empty.
+    """The rows and columns under a box, in a map with `unit` view pixels to an element.
 
     `margin` adds that many view pixels on every side.
     """

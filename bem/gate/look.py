@@ -24,7 +24,7 @@ class Look:
     builds_on: str | None = None
     """The last frame that went to the detector. None for a full pass, which needs no history."""
     thumbnail: Picture | None = None
-    """The view in grey, for a frame that goes to the detector."""
+    """The view in grey, unless it is unchanged."""
     canvas: Canvas | None = None
     changed: Array | None = None
     """For a partial pass, the cells that differ from when they were last looked at."""

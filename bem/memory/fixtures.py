@@ -8,13 +8,14 @@ import numpy as np
 
 from bem.arrays import Array, Picture
 from bem.boxes import Xyxy, overlaps, window
-from bem.gate.change import visible_step
+from bem.gate.change import leeway, visible_step
 from bem.gate.look import THUMB
 from bem.memory.pixels import NO_SHIFT, shift_between
 from bem.memory.scene import Scene
 
 SAME_PLACE = 0.6
-MOST_FIXTURES = 64
+MOST_FIXTURES = 400
+"""More than a detector gives boxes, so that all that is suppressed is also watched."""
 UNSEEN_S = 3600.0
 STIRRED_SHARE = 0.02
 AFTER_PASSER_BY_S = 1.0
@@ -46,6 +47,7 @@ class Fixtures:
     def __init__(self) -> None:
         self.all: list[Fixture] = []
         self._before: Picture | None = None
+        self._shaken = False
 
     def at(self, xyxy: Array) -> list[Fixture | None]:
         """The fixture that each box coincides with."""
@@ -64,15 +66,23 @@ class Fixtures:
         kept = [f for f in self.all if now - f.seen_at < (UNSEEN_S if f.hidden_s else 2.0)]
         self.all = sorted(kept, key=lambda fixture: -fixture.seen_at)[:MOST_FIXTURES]
         picture = scene.picture
-        before, self._before = self._before, picture
-        if before is None or before is picture or before.shape != picture.shape or not self.all:
+        before, self._before = self._before, None if scene.upset else picture
+        shaken, self._shaken = self._shaken or not scene.calm, not scene.calm
+        if (
+            scene.upset
+            or before is None
+            or before is picture
+            or before.shape != picture.shape
+            or not self.all
+        ):
             return []
-        step = visible_step(picture, before)
+        # A shaken picture is lined up only roughly, which shows at every edge.
+        steps = visible_step(picture, before) + leeway(before, 0.25 * shaken).astype(np.float32)
         boxes = np.array([fixture.box for fixture in self.all])
         iou = overlaps(boxes, passers_by)[0]
         passed = np.count_nonzero((iou > 0) & (iou < SAME_PLACE), axis=1)
         for fixture, has_company in zip(self.all, passed, strict=True):
-            motion = "around" if has_company else _motion(fixture.box, before, picture, step)
+            motion = "around" if has_company else _motion(fixture.box, before, picture, steps)
             if motion == "around":
                 fixture.disturbed_at = now
                 if now - fixture.stirred_at <= AFTER_PASSER_BY_S:
@@ -95,16 +105,16 @@ class Fixtures:
         self._before = None
 
 
-def _motion(box: Xyxy, before: Picture, after: Picture, step: float) -> Literal["none", "within", "around"]:
+def _motion(box: Xyxy, before: Picture, after: Picture, steps: Array) -> Literal["none", "within", "around"]:
     """Someone who fidgets changes their own box only. Light and passers-by also change what is round it."""
     margin = max(0.25 * min(box[2] - box[0], box[3] - box[1]), 2 * THUMB)
     wide = window(box, THUMB, 2 * margin)
     old, new = before[wide], after[wide]
-    if old.size == 0 or cv2.norm(old, new, cv2.NORM_INF) <= step:
+    if old.size == 0 or cv2.norm(old, new, cv2.NORM_INF) <= steps[wide].min():
         return "none"
     gain = (float(np.median(new)) + 1) / (float(np.median(old)) + 1)
     changed = np.zeros(before.shape, bool)
-    changed[wide] = np.abs(new - old * np.float32(gain)) > step
+    changed[wide] = np.abs(new - old * np.float32(gain)) > steps[wide]
     near = changed[window(box, THUMB, margin / 2)]
     within, around = np.count_nonzero(near), np.count_nonzero(changed) - np.count_nonzero(near)
     if abs(gain - 1) > 0.08 or around > max(0.2 * within, 2):

@@ -23,6 +23,8 @@ def is_flat(picture: Picture) -> bool:
 
 def correlation(first: Picture, second: Picture) -> float:
     """One for pictures that differ only in brightness and contrast; zero if either is blank."""
+    if not first.size:
+        return 0.0
     spread_a, spread_b = (cv2.meanStdDev(picture)[1].item() ** 2 for picture in (first, second))
     spread_apart = cv2.meanStdDev(cv2.subtract(first, second, dtype=cv2.CV_32F))[1].item() ** 2
     return float((spread_a + spread_b - spread_apart) / 2 / sqrt((spread_a + 0.25) * (spread_b + 0.25)))

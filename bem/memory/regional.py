@@ -73,16 +73,17 @@ class Regional(Method):
     def learn(self, frame_box: Xyxy, confirmed: bool) -> None:
         if self._scene is None or self._view is None:
             raise BemError("the camera has sent no frame lately: try again once it does")
-        [region] = self._view.from_frame(stacked([frame_box])).tolist()
-        cells = cells_under([region], self._view.grid)
-        if not cells.any():
-            raise BemError("the box lies outside the frame, which is {}x{}".format(*self._view.frame))
-        living = self._tracker.protected_within(region, self.rules)
-        if living and not confirmed:
-            names = ", ".join(f"{self._info.names[track.label]} {track.id}" for track in living)
-            raise NeedsConfirmation(f"it would hide what was seen to arrive or move: {names}")
-        self._tracker.unprotect(region, self.rules)
-        self._scene.adopt(cells)
+        view, protection, living = self._view, self._tracker.protection, self._tracker.living(self.rules)
+        [region] = view.from_frame(stacked([frame_box]).clip(0, view.frame * 2)).tolist()
+        if not (region[0] < region[2] and region[1] < region[3]):
+            raise BemError("the box lies outside the frame, which is {}x{}".format(*view.frame))
+        tracks, guards = protection.within(region, living)
+        if (tracks or guards) and not confirmed:
+            names = [f"{self._info.names[track.label]} {track.id}" for track in tracks]
+            names += ["someone lost from sight"] * bool(guards)
+            raise NeedsConfirmation(f"it would hide what was seen to arrive or move: {', '.join(names)}")
+        protection.lift(region, living)
+        self._scene.adopt(cells_under([region], view.grid))
         self._after_command()
 
     def snapshot(self, everything: bool) -> dict[str, bytes]:
@@ -133,7 +134,7 @@ class Regional(Method):
         if old and old.scaled != new.scaled:
             self._remap(lambda box: new.from_shares(old.to_shares(box)))
             self._fixtures, self._scene, self._restored = Fixtures(), None, None
-            self._tracker.lose_bearings(self.rules)
+            self._tracker.protection.lose_bearings(self._tracker.living(self.rules))
         if self._scene is None:
             fits = self._restored and self._restored.background.prototypes.shape == sight.features.shape
             self._scene = Scene(look.thumbnail, sight.features, self._restored if fits else None)
@@ -171,6 +172,9 @@ class Regional(Method):
         if now - self._learned_at >= LEARN_EVERY_S:
             self._learn(scene, view, [f.box for f in findings if f.novel and rules.suppressible[f.label]])
         self._save_tracks.changed = self._save_prototypes.changed = True
+        if scene.has_forgotten:  # or a crash would bring the person back into the background
+            scene.has_forgotten = False
+            self._save_now()
         if news or (tracker.tracks and moves):
             self._save_tracks.hurry()
         shown = _shifted([finding for finding, _ in self._reported] + self._suppressed, *scene.shift)
@@ -185,6 +189,7 @@ class Regional(Method):
             if track.stationary
             else replace(finding, box=scene.trimmed(track.box, picture), carried=True)
             for finding, track in self._reported
+            if track.in_view or track.seen == track.box
         ]
         return Judgement(
             _shifted(placed + self._suppressed, *scene.shift), self._state(scene), scene.similarity
@@ -197,24 +202,20 @@ class Regional(Method):
 
     def _state(self, scene: Scene) -> CameraState:
         if scene.ready:
-            self._was_ready, self._tracker.protects_all = True, False
+            self._was_ready, self._tracker.protection.of_all = True, False
             return "ready"
         return "relearning" if self._was_ready else "warming_up"
 
     def _learn(self, scene: Scene, view: View, novel: list[Xyxy]) -> None:
         now, tracker = self.clock.now, self._tracker
-        if scene.calm:
-            moving = stacked(
-                track.box for track in tracker.tracks if track.protected and not track.stationary
-            )
-            for fixture in self._fixtures.watch(scene, moving, now):
-                scene.forget(fixture.box)
-                tracker.guard(fixture.box, now)
-                self._save_now()
-        else:
-            self._fixtures.look_away()
-        protected = tracker.protected_places(scene, now)
-        scene.learn(cells_under(protected + novel, view.grid, CELL / 2), now - self._learned_at)
+        protection, protected = tracker.protection, [track for track in tracker.tracks if track.protected]
+        moving = stacked(track.box for track in protected if not track.stationary)
+        for fixture in self._fixtures.watch(scene, moving, now):
+            scene.forget(fixture.box)
+            protection.guard(fixture.box, now)
+        protection.release(tracker.living(self.rules), scene, now)
+        spared = novel + [track.box for track in protected] + [guard.box for guard in protection.guards]
+        scene.learn(cells_under(spared, view.grid, CELL / 2), now - self._learned_at)
         self._learned_at = now
 
     def _follow_scene(self, scene: Scene, view: View) -> Upheaval | None:
@@ -232,7 +233,7 @@ class Regional(Method):
         if change == "lighting":
             scene.adopt(cells_under((f.box for f in self._suppressed if f.reason == "background"), view.grid))
         else:
-            self._tracker.lose_bearings(self.rules)
+            self._tracker.protection.lose_bearings(self._tracker.living(self.rules))
         return Upheaval(change) if was_ready else None
 
 

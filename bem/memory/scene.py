@@ -74,7 +74,7 @@ class Scene:
         self._features = Features(whole)
         self._thumbnail = self.picture = thumbnail
         self.shift: Shift = NO_SHIFT
-        self.upset = False
+        self.upset = self.has_forgotten = False
         self._suspected: tuple[str, Shift, float, int] | None = None
         self.learned = learned or Learned(Background.first_seen(thumbnail, self._features))
         self._use(self.learned.background)
@@ -176,6 +176,11 @@ class Scene:
         seen = self.resemblance(box)
         return seen.known and seen.similarity > EMPTY
 
+    def is_occupied(self, box: Xyxy) -> bool:
+        """Whether a place plainly does not."""
+        seen = self.resemblance(box)
+        return seen.known and seen.similarity < ALIKE
+
     def learn(self, protected: Array, elapsed_s: float) -> None:
         if self.upset and self.learned.learned_s > 0:
             return
@@ -197,7 +202,10 @@ class Scene:
         self._use(self.learned.background)
 
     def forget(self, box: Xyxy) -> None:
-        self.learned.background.lighting.history_s[window(box, CELL)] = 0
+        """What was learned here, under any lighting, may be a person."""
+        for lighting in (self.learned.background.lighting, *self.learned.others):
+            lighting.history_s[window(box, CELL)] = 0
+        self.has_forgotten |= self.ready
 
     def adopt(self, cells: Array) -> None:
         """Take these cells for background as they are now."""

@@ -79,4 +79,4 @@ def _is_background(
     if disturbed and seen.similarity >= FIXTURE and claim < 0.5:
         return True
     # Someone is passing in front of it, and most of it still shows.
-    return claim > 0 and seen.intact >= 0.5
+    return 0 < claim < 0.5 and seen.intact >= 0.5

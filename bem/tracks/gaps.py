@@ -33,6 +33,8 @@ class Surroundings(Protocol):
 
     def is_empty(self, box: Xyxy) -> bool: ...
 
+    def is_occupied(self, box: Xyxy) -> bool: ...
+
     def forget(self, box: Xyxy) -> None: ...
 
 
@@ -56,8 +58,7 @@ def carries(track: Track, living: bool, scene: Surroundings, now: float) -> bool
     if track.stationary:
         return missed_s <= CARRIED_AT_REST_S and (track.protected if scene.upset else not scene.is_empty(box))
     cells = scene.foreground[window(box, CELL)]
-    in_view = min(box[2] - box[0], box[3] - box[1]) > THUMB
-    return missed_s <= CARRIED_S and in_view and int(np.count_nonzero(cells)) > cells.size / 2
+    return missed_s <= CARRIED_S and track.in_view and int(np.count_nonzero(cells)) > cells.size / 2
 
 
 def at_border(box: Xyxy, bounds: Xyxy) -> bool:

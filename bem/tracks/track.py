@@ -93,10 +93,18 @@ class Track:
                 return self.hits >= 3
         return False
 
+    @property
+    def in_view(self) -> bool:
+        """False once it has slid over the border."""
+        return self._narrowest > 2 * AT_BORDER
+
+    @property
+    def _narrowest(self) -> float:
+        return min(self.box[2] - self.box[0], self.box[3] - self.box[1])
+
     def can_be_followed(self, now: float) -> bool:
         """Whether the pixels in its box are its own, and enough to tell how it moves."""
-        narrowest = min(self.box[2] - self.box[0], self.box[3] - self.box[1])
-        return not self.hidden and now - self.seen_at <= FOLLOWED_S and narrowest >= NARROWEST_FOLLOWED
+        return not self.hidden and now - self.seen_at <= FOLLOWED_S and self._narrowest >= NARROWEST_FOLLOWED
 
     def reach(self, now: float) -> float:
         """How far from its box its centre may turn up, in pixels."""
@@ -137,8 +145,10 @@ class Track:
         edges, velocity, size = list(box), list(self.velocity), list(self.size)
         for near, far in AXES:
             side, centre = box[far] - box[near], (box[far] + box[near]) / 2
-            if box[near] <= bounds[near] + AT_BORDER or box[far] >= bounds[far] - AT_BORDER:
+            free = [edge for edge in (near, far) if abs(box[edge] - bounds[edge]) > AT_BORDER]
+            if len(free) < 2:
                 size[near] = side
+                step = sum(box[edge] - self.seen[edge] for edge in free)
             else:
                 memory_s = (GROWS_S if side > size[near] else SHRINKS_S) if crowded else SIZE_S
                 size[near] += self._weight(elapsed, memory_s) * (side - size[near])
@@ -149,7 +159,7 @@ class Track:
                 centre += _inertia(elapsed, doubt * STEADY_CENTRE_S) * (expected - centre)
                 for edge, place in (near, centre - side / 2), (far, centre + side / 2):
                     edges[edge] = min(max(place, box[edge] - most), box[edge] + most)
-            step = centre - (self.seen[near] + self.seen[far]) / 2
+                step = centre - (self.seen[near] + self.seen[far]) / 2
             velocity[near] += self._weight(elapsed, PACE_S) * (step / elapsed - velocity[near])
         self.box = self.seen = edges[0], edges[1], edges[2], edges[3]
         self.velocity, self.size = (velocity[0], velocity[1]), (size[0], size[1])

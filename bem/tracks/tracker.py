@@ -1,4 +1,4 @@
-"""Keeps a camera's tracks: starts them, bridges their gaps, protects them and ends them."""
+"""Keeps a camera's tracks: starts them, bridges their gaps and ends them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,34 +10,25 @@ from bem.boxes import Xyxy, iou, overlaps, stacked
 from bem.findings import Finding
 from bem.rules import Rules
 from bem.tracks.flow import flow
-from bem.tracks.gaps import SOUGHT_S, Surroundings, at_border, carries, patience_s, signature
+from bem.tracks.gaps import SOUGHT_S, UNACCOUNTED_S, Surroundings, at_border, carries, patience_s, signature
 from bem.tracks.matching import match
+from bem.tracks.protection import Protection
 from bem.tracks.track import Track
 
 MOST_TRACKS = 400
-MOST_GUARDS = 64
-GUARD_S = 24 * 3600.0
 STANDS_OUT, AT_REST = 0.6, 0.9
 """Similarities with the background."""
-NOVEL_S = 0.4
-"""A track is protected once it alone has differed from the background for this long."""
-
-
-@dataclass(slots=True)
-class Guard:
-    """Where someone protected was lost from sight without being seen to go."""
-
-    box: Xyxy
-    until: float
 
 
 @dataclass(slots=True)
 class Tracker:
     tracks: list[Track] = field(default_factory=list)
-    guards: list[Guard] = field(default_factory=list)
+    protection: Protection = field(default_factory=Protection)
     next_id: int = 1
-    protects_all: bool = False
-    """Someone protected is at rest and could now be anywhere, so every track counts as them."""
+
+    def living(self, rules: Rules) -> list[Track]:
+        """The protected tracks of classes that could be suppressed."""
+        return [track for track in self.tracks if track.protected and rules.suppressible[track.label]]
 
     def advance(
         self, before: Picture | None, after: Picture, bounds: Xyxy, now: float, step_s: float
@@ -77,7 +68,8 @@ class Tracker:
                 track.strong_s += step_s
             if track.stationary:
                 track.signature = signature(scene.picture, track.box).tobytes()
-            self._protect(track, finding, scene, step_s)
+            if not track.protected:
+                self.protection.consider(track, finding, rules.suppressible[track.label], scene, step_s)
             parked = track.stationary and not rules.suppressible[track.label]
             if parked or now - track.strong_at <= max(track.strong_s, 1):
                 finding.box = track.box
@@ -111,7 +103,7 @@ class Tracker:
             free = not track.protected and rules.suppressible[track.label]
             if free and any(iou(track.box, finding.box) > 0.6 for finding in background):
                 track.strong_s = track.novel_s = 0.0
-                track.held_at = -GUARD_S
+                track.held_at = -3 * UNACCOUNTED_S
 
     def retire(
         self, rules: Rules, scene: Surroundings, bounds: Xyxy, now: float, step_s: float
@@ -131,44 +123,18 @@ class Tracker:
                 kept.append(track)
                 continue
             lost.append(track)
-            if unaccounted and track.protected and rules.suppressible[track.label]:
-                self.guard(track.box, now)
+            if track.protected and rules.suppressible[track.label]:
+                # Someone who falls is lost to the detector, yet their place does not show the background.
+                for box in {track.box, track.seen}:
+                    if unaccounted or scene.is_occupied(box):
+                        self.protection.guard(box, now)
         self.tracks = kept
         return lost
-
-    def guard(self, box: Xyxy, now: float) -> None:
-        """Protect whoever is in a place: their track if they have one, else the next to start there."""
-        there = [track for track in self.tracks if track.seen_at == now and iou(track.box, box) > 0.5]
-        for track in there:
-            track.protected = True
-        if not there:
-            self.guards = [Guard(box, now + GUARD_S), *self.guards][:MOST_GUARDS]
-
-    def protected_places(self, scene: Surroundings, now: float) -> list[Xyxy]:
-        """Where nothing may be learned. A guard ends once its place is seen to be empty."""
-        self.guards = [guard for guard in self.guards if now < guard.until and not scene.is_empty(guard.box)]
-        return [track.box for track in self.tracks if track.protected] + [guard.box for guard in self.guards]
-
-    def protected_within(self, region: Xyxy, rules: Rules) -> list[Track]:
-        living = [track for track in self.tracks if track.protected and rules.suppressible[track.label]]
-        inside = overlaps(stacked(track.box for track in living), stacked([region]))[1][:, 0] > 0.3
-        return [living[row] for row in np.flatnonzero(inside)]
-
-    def unprotect(self, region: Xyxy, rules: Rules) -> None:
-        for track in self.protected_within(region, rules):
-            track.protected, track.origin = False, track.seen
-        self.guards = [guard for guard in self.guards if not iou(guard.box, region)]
-
-    def lose_bearings(self, rules: Rules) -> None:
-        """The view is a new one."""
-        self.protects_all = any(
-            t.protected and t.stationary and rules.suppressible[t.label] for t in self.tracks
-        )
 
     def remap(self, to: Callable[[Xyxy], Xyxy]) -> None:
         for track in self.tracks:
             track.remap(to)
-        for guard in self.guards:
+        for guard in self.protection.guards:
             guard.box = to(guard.box)
 
     def relabel(self, labels: dict[int, str], names: tuple[str, ...], now: float) -> None:
@@ -179,7 +145,7 @@ class Tracker:
                 track.label = names.index(labels[track.label])
                 self.tracks.append(track)
             elif track.protected:
-                self.guards.append(Guard(track.box, now + GUARD_S))
+                self.protection.guard(track.box, now)
 
     def _stands_out(self, finding: Finding, own: Track | None, rules: Rules) -> bool:
         """A weak box of a person is believed if it is plainly new, and nothing else explains it."""
@@ -197,16 +163,4 @@ class Tracker:
         track.native = not finding.on_known_ground
         self.next_id += 1
         self.tracks.append(track)
-        if guard := next((guard for guard in self.guards if iou(guard.box, track.box) > 0.3), None):
-            track.protected = True
-            self.guards.remove(guard)
         return track
-
-    def _protect(self, track: Track, finding: Finding, scene: Surroundings, step_s: float) -> None:
-        if track.protected:
-            return
-        track.novel_s = track.novel_s + step_s if finding.novel else 0.0
-        if track.has_travelled or track.novel_s >= NOVEL_S or self.protects_all:
-            track.protected = True
-            if track.native:
-                scene.forget(track.origin)

@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 
 from bem import state
 from bem.simulation import Scene, demo_scene
-from tests.method.watching import POSTER, infrared, lit, times, visitor
+from tests.method.watching import POSTER, times, visitor
 
 SCENE = Scene(posters=[POSTER], figures=[visitor(2)])
 SAMPLES = Path(__file__).with_name("samples")
@@ -86,11 +86,11 @@ def test_every_format_version_still_opens(watcher, version):
 
 
 def test_state_stays_small_however_much_happens(watcher):
-    def lamps(picture, seconds):
-        lamp = int(seconds // 7)
-        return lit(infrared(picture) if lamp % 2 else picture, 0.3 + 0.9 * (lamp * 0.618 % 1))
+    def turned(picture, seconds):
+        view = int(seconds // 8)
+        return np.rot90(picture[:, ::-1] if view > 3 else picture, view).copy()
 
     camera = watcher()
-    camera.play(demo_scene(0, size=(640, 640), fps=2), 0, 112, lamps)
-    assert len(camera.scene_changes) > 6
+    camera.play(demo_scene(0, size=(640, 640), fps=2), 0, 64, turned)
+    assert len(camera.scene_changes) == 7
     assert sum(map(len, camera.state.values())) < 500_000

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from bem.boxes import iou
+from bem.boxes import iou, overlaps, stacked
 from bem.frame import Frame
 from bem.pipeline import Pipeline
 from bem.simulation import Figure, Poster
@@ -62,8 +62,11 @@ class Moment(NamedTuple):
 
     @property
     def phantoms(self):
-        real = [each.box for each in self.truth if each.kind == "person"]
-        return [found for found in self.people if all(iou(found.box, box) < 0.25 for box in real)]
+        """Boxes that neither fit anyone nor hold what is left in view of someone at the border."""
+        real = stacked(each.box for each in self.truth if each.kind == "person")
+        fits, holds = overlaps(real, stacked(found.box for found in self.people))
+        on_someone = ((fits >= 0.25) | (holds > 0.8)).any(0)
+        return [found for found, is_real in zip(self.people, on_someone, strict=True) if not is_real]
 
     @property
     def hides_poster(self):

@@ -1,0 +1,159 @@
+"""People who are hard to keep. A scripted detector says when they are seen, so no model is needed."""
+
+import cv2
+import numpy as np
+import pytest
+
+from bem.detectors.interface import FEATURE_DIMS, ModelInfo, Sight
+from bem.settings import PipelineSettings
+from tests.method.watching import Watcher, infrared
+
+FPS, X = 5, 160
+PROJECTION = np.random.default_rng(0).normal(size=(12, FEATURE_DIMS)).astype(np.float32)
+
+
+def texture(seed, width=320, height=256):
+    dots = np.random.default_rng(seed).integers(30, 225, (height // 6 + 1, width // 6 + 1, 3), np.uint8)
+    return cv2.resize(dots, (width, height))
+
+
+def place(x=X):
+    return x, 100, x + 32, 180
+
+
+def holding(room, x=X, pose=9, width=32):
+    picture = room.copy()
+    picture[100:180, x + 16 - width // 2 : x + 16 + width // 2] = texture(pose, width, 80)
+    return picture
+
+
+def stirred(picture, seed, x=X + 8, y=116):
+    picture = picture.copy()
+    picture[y : y + 16, x : x + 12] = texture(50 + seed, 12, 16)
+    return picture
+
+
+ROOM = texture(1)
+SEATED, SLUMPED = holding(ROOM), holding(ROOM, pose=11)
+
+
+class Script:
+    """A camera whose detector reports the boxes that it is told to, with features made of pixels."""
+
+    info = ModelInfo(("person", "chair"), "yolo", "scripted", takes_canvases=False)
+
+    def __init__(self, **settings):
+        self.watcher = Watcher(self, PipelineSettings(imgsz=320, **settings))
+        self._seconds = 0
+
+    def detect(self, jobs):
+        quarters = cv2.resize(jobs[0].image, (80, 64), interpolation=cv2.INTER_AREA)
+        features = quarters.reshape(32, 2, 40, 2, 3).swapaxes(1, 2).reshape(32, 40, 12) @ PROJECTION
+        count = len(self._boxes)
+        xyxy = np.array(self._boxes, np.float32).reshape(-1, 4)
+        return [Sight(xyxy, np.full(count, 0.8, np.float32), np.full(count, self._label), features)]
+
+    def hold(self, seconds, picture, *boxes, label=0):
+        self._boxes, self._label = boxes, label
+        for _ in range(round(seconds * FPS)):
+            event = self.watcher.show(picture, self._seconds)
+            self._seconds += 1 / FPS
+        return event
+
+    def walk_in(self, rest_s, width=32):
+        self.hold(8, ROOM)
+        for x in range(272, X - 1, -8):
+            self.hold(1 / FPS, holding(ROOM, x, width=width), place(x))
+        self.hold(rest_s, holding(ROOM, width=width), place())
+        return self
+
+
+@pytest.mark.parametrize("rest_s", [1, 5])
+def test_someone_who_falls_is_reported_when_the_detector_finds_them_again(rest_s):
+    script = Script().walk_in(rest_s)
+    script.hold(40, SLUMPED)
+    assert script.hold(15, SLUMPED, place()).detections
+
+
+@pytest.mark.parametrize(("seconds", "label"), [(0.2, 0), (10, 1)], ids=["a glimpse", "taken for a chair"])
+def test_a_passing_box_does_not_use_up_their_protection(seconds, label):
+    script = Script(full_frames=True).walk_in(5)
+    script.hold(8, SLUMPED)
+    script.hold(seconds, SLUMPED, place(), label=label)
+    script.hold(40, holding(ROOM, pose=12))
+    assert script.hold(5, holding(ROOM, pose=12), place()).detections
+
+
+@pytest.mark.parametrize(
+    ("rest_s", "between"),
+    [(5, []), (1, []), (5, [ROOM * 0] * 35), (5, [texture(100 + n) for n in range(40)])],
+    ids=["a cut", "just stopped", "darkness", "a pan"],
+)
+def test_protection_outlives_a_change_of_view(rest_s, between):
+    script = Script().walk_in(rest_s)
+    for picture in between:
+        script.hold(1 / FPS, picture)
+    event = script.hold(20, holding(texture(2), 40), place(40))
+    assert event.state == "ready" and event.detections
+
+
+def test_someone_who_stirs_at_night_is_not_hidden_by_the_days_memory():
+    script = Script()
+    assert script.hold(8, SEATED, place()).suppressed
+    script.hold(10, infrared(SEATED), place())
+    for seed in range(8):
+        script.hold(1, infrared(stirred(SEATED, seed)), place())
+    assert script.hold(30, SEATED, place()).detections
+
+
+@pytest.mark.parametrize("fidgets", [True, False])
+def test_under_shaking_a_fidgeter_is_still_told_from_a_poster(fidgets):
+    script = Script()
+    script.hold(6, SEATED, place())
+    for index in range(100):
+        shift = (3, -3, 4, -4)[index % 4]
+        picture = stirred(SEATED, index // FPS) if fidgets else SEATED
+        event = script.hold(1 / FPS, np.roll(picture, shift, 1), place(X + shift))
+    assert bool(event.detections) == fidgets
+
+
+def test_in_a_full_hall_everyone_is_watched():
+    seats = [(x, y, x + 20, y + 24) for y in range(4, 230, 32) for x in range(4, 300, 32)]
+    script = Script()
+    assert len(script.hold(6, ROOM, *seats).suppressed) == 80
+    for seed in range(10):
+        event = script.hold(1, stirred(ROOM, seed, seats[-2][0] + 4, seats[-2][1] + 4), *seats)
+    assert [found.box for found in event.detections] == [seats[-2]]
+
+
+def test_a_slim_figure_is_reported_where_a_poster_once_hung():
+    script = Script()
+    script.hold(8, SEATED, place())
+    script.hold(32, ROOM)
+    script.walk_in(1, width=12)
+    assert all(script.hold(1, holding(ROOM, width=12), place()).detections for _ in range(40))
+
+
+def test_learning_a_place_where_someone_was_lost_needs_confirmation():
+    script = Script().walk_in(5)
+    script.hold(20, SLUMPED)
+    assert script.watcher.order("learn", box=place()).status == "needs_confirmation"
+    assert script.watcher.order("learn", box=(100, 90, X + 3, 120)).status == "done"
+    script.hold(30, SLUMPED)
+    assert script.hold(15, SLUMPED, place()).detections
+
+
+@pytest.mark.parametrize(
+    ("box", "status"),
+    [((0, 0, np.inf, 1e308), "done"), ((-90, -90, -50, -50), "refused"), ((400, 0, 500, 9), "refused")],
+)
+def test_a_region_is_clipped_to_the_frame(box, status):
+    script = Script()
+    script.hold(1, ROOM)
+    assert script.watcher.order("learn", box=box).status == status
+
+
+def test_a_shift_may_push_a_box_out_of_the_background():
+    script = Script()
+    script.hold(5, ROOM)
+    assert script.hold(0.2, np.roll(ROOM, (-3, -3), (0, 1)), (315, 100, 320, 140)).detections
