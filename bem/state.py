@@ -47,4 +47,4 @@ def unpack(shape: TypeAdapter[Facts], stored: bytes) -> tuple[Facts, dict[str, A
         arrays = safetensors.numpy.load(body)
         return shape.validate_json(arrays.pop(_FACTS).tobytes()), arrays
     except (SafetensorError, KeyError, ValueError) as error:
-        raise UnusableState("damaged", f"it cannot be read: {error}") from error
+        raise UnusableState("damaged", "it cannot be read: " + str(error).partition("\n")[0]) from error

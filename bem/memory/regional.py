@@ -41,7 +41,7 @@ class Regional(Method):
         self._view: View | None = None
         self._was_ready = False
         self._save_tracks, self._save_prototypes = stored.Due(), stored.Due()
-        self._judged_at = self._learned_at = self._followed_at = 0.0
+        self._judged_at = self._learned_at = self._followed_at = self._stored_step = 0.0
         self._followed: Picture | None = None
         self._reported: list[tuple[Finding, Track]] = []
         self._suppressed: list[Finding] = []
@@ -53,10 +53,13 @@ class Regional(Method):
             self._see(look, sight)
         scene = self._scene
         assert scene is not None
-        if look.kind == "deferred":
-            self._at_rest = None
-            return self._between_looks(scene, look)
         unchanged = look.kind == "unchanged"
+        # Steps are skipped at rest, and not stored. Whatever has come since was not there a frame ago.
+        if self._stored_step or (self._at_rest and not unchanged):
+            self._judged_at = self.clock.now - min(self.clock.step, self._stored_step or self.clock.step)
+            self._at_rest, self._stored_step = None, 0.0
+        if look.kind == "deferred":
+            return self._between_looks(scene, look)
         if unchanged and self._at_rest and self.clock.now - self._learned_at < LEARN_EVERY_S:
             return self._at_rest
         judgement = self._step(scene, look, boxes)
@@ -90,8 +93,7 @@ class Regional(Method):
         now, parts = self.clock.now, {}
         learned = self._scene.learned if self._scene else self._restored
         # A young memory changes fastest, so the waits double.
-        learned_s = learned.learned_s if learned else 0.0
-        wait_s = WARM_UP_S - learned_s if learned_s < WARM_UP_S else min(learned_s, SAVE_PROTOTYPES_S)
+        wait_s = min(max(learned.learned_s if learned else 0.0, WARM_UP_S), SAVE_PROTOTYPES_S)
         if self._save_prototypes.take(now, wait_s, everything):
             parts["prototypes"] = stored.pack_learned(learned, self._info.fingerprint, self._imgsz)
         if self._save_tracks.take(now, SAVE_TRACKS_S, everything or bool(parts)):
@@ -111,6 +113,7 @@ class Regional(Method):
             self.clock, self._view, self._tracker = saved.clock, saved.view, saved.tracker
             self._fixtures.all, self._was_ready = saved.fixtures, saved.was_ready
             self._judged_at = self._learned_at = self._followed_at = self.clock.now
+            self._stored_step = self.clock.step
             self._save_prototypes.at = self.clock.now + WARM_UP_S
             self._tracker.relabel(saved.labels, self._info.names, self.clock.now)
 
@@ -215,6 +218,8 @@ class Regional(Method):
             protection.guard(fixture.box, now)
         protection.release(tracker.living(self.rules), scene, now)
         spared = novel + [track.box for track in protected] + [guard.box for guard in protection.guards]
+        if not (scene.ready or scene.upset):  # so that a crash does not begin the warm-up again
+            self._save_prototypes.hurry()
         scene.learn(cells_under(spared, view.grid, CELL / 2), now - self._learned_at)
         self._learned_at = now
 

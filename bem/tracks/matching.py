@@ -18,7 +18,7 @@ def match(tracks: list[Track], boxes: list[Finding], rules: Rules, now: float) -
     if not tracks or not boxes:
         return {}
     found, expected = stacked(box.box for box in boxes), stacked(track.box for track in tracks)
-    iou = overlaps(found, expected)[0]
+    iou, held = (each.T for each in overlaps(expected, found))
     apart = (found[:, None, :2] + found[:, None, 2:] - expected[:, :2] - expected[:, 2:]) / 2
     nearness = 1 - np.hypot(apart[..., 0], apart[..., 1]) / [track.reach(now) for track in tracks]
     growth = area(found)[:, None] / area(expected)
@@ -29,7 +29,8 @@ def match(tracks: list[Track], boxes: list[Finding], rules: Rules, now: float) -
     same_kind = np.equal.outer(
         [rules.suppressible[box.label] for box in boxes], [rules.suppressible[t.label] for t in tracks]
     )
-    close = np.where(strong, (iou > 0.3) | ((nearness > 0) & (likeness > 0.4)), iou > WEAK_OVERLAP)
+    entering = (held > 0.8) & [track.hits <= 2 for track in tracks]  # at first only a sliver shows
+    close = np.where(strong, (iou > 0.3) | entering | ((nearness > 0) & (likeness > 0.4)), iou > WEAK_OVERLAP)
     possible = np.where(same_label, close, same_kind & (iou > RELABELLED_OVERLAP))
 
     # Among equals, a track takes the better box, and a box the track that is established and was just seen.

@@ -102,8 +102,9 @@ def test_a_new_view_is_learned_afresh(watcher):
     assert moments[-1].event.suppressed and not moments[-1].people
 
 
-def test_a_glimpse_is_no_arrival_but_a_runner_is(watcher):
-    glimpse = Figure([(5, 300, 400), (5.3, 380, 380)], end=5.3)
+@pytest.mark.parametrize("start", [5.05, 5.25, 5.45])
+def test_a_glimpse_is_no_arrival_but_a_runner_is(watcher, start):
+    glimpse = Figure([(start, 300, 400), (start + 0.3, 330, 390)], end=start + 0.3)
     scene, camera = Scene(figures=[glimpse, walker(9, seconds=1.5)]), watcher()
     assert any(moment.people for moment in camera.play(scene, 0, 9))
     assert camera.objects == []
