@@ -170,7 +170,7 @@ class Regional(Method):
 
         for finding, track in self._reported:
             if is_confirmed(track) and track.protected and not track.arrived and not finding.carried:
-                tracker.reunite(finding, track, view.bounds, now)
+                tracker.reunite(finding, track, scene, view.bounds, now)
         news = happenings(self._reported, tracker.retire(rules, scene, view.bounds, now, step_s), rules, view)
         if now - self._learned_at >= LEARN_EVERY_S:
             self._learn(scene, view, [f.box for f in findings if f.novel and rules.suppressible[f.label]])

@@ -85,12 +85,13 @@ class Tracker:
             finding.score = max(finding.score, rules.thresholds[finding.label])
         return reported
 
-    def reunite(self, finding: Finding, track: Track, bounds: Xyxy, now: float) -> None:
+    def reunite(self, finding: Finding, track: Track, scene: Surroundings, bounds: Xyxy, now: float) -> None:
         """Let a track that began in mid-picture go on as one that vanished near by, if there is one."""
         if at_border(track.origin, bounds):
             return
-        moving = (t for t in self.tracks if t.arrived and t.label == track.label and not t.stationary)
-        vanished = [other for other in moving if now - other.seen_at > 0.25]
+        missed = (t for t in self.tracks if t.arrived and t.label == track.label and now - t.held_at > 0.25)
+        # Someone at rest may only be covered.
+        vanished = [other for other in missed if not (other.stationary and scene.is_occupied(other.box))]
         former = min(vanished, key=lambda other: other.leap_to(track, now), default=None)
         if former and former.leap_to(track, now) < 1:
             self.tracks.remove(former)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import bem as api
+from bem.boxes import overlaps, stacked
 from bem.drawing import KEPT, SUPPRESSED
 from bem.sources import Source
 from bem_schemas import FrameEvent
@@ -34,8 +35,9 @@ def test_the_poster_is_suppressed_and_the_walker_kept(filtered):
     ]
     poster, walker = SCENE.truth(FRAMES - 1)
     assert [box["box"] for box in events[-1]["detections"]] == [pytest.approx(walker.box, abs=10)]
-    background = [box["box"] for box in events[-1]["suppressed"] if box["reason"] == "background"]
-    assert background == [pytest.approx(poster.box, abs=10)]
+    whole, *parts = [box["box"] for box in events[-1]["suppressed"] if box["reason"] == "background"]
+    assert whole == pytest.approx(poster.box, abs=10)
+    assert (overlaps(stacked(parts), stacked([whole]))[1] > 0.9).all()
     assert [event["type"] for event in read_lines(filtered / "objects")].count("arrived") == 1
 
 

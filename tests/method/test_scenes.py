@@ -112,6 +112,15 @@ def test_a_glimpse_is_no_arrival_but_a_runner_is(watcher, start):
     assert [event.type for event in camera.objects] == ["arrived", "left"]
 
 
+@pytest.mark.parametrize("sets_off", [11.8, 12.0, 12.2])
+def test_someone_who_sets_off_while_covered_does_not_arrive_again(watcher, sets_off):
+    path = [(4, 700, 446), (7, 320, 446), (sets_off, 320, 446), (sets_off + 3, -60, 446)]
+    passer_by = Figure([(9.5, 700, 460), (14.5, -60, 460)], height=220, look=2, end=14.5)
+    scene, camera = Scene(fps=5, figures=[Figure(path, 214, end=sets_off + 3), passer_by]), watcher()
+    camera.play(scene, 0, 21)
+    assert len(camera.happened("arrived")) == len(camera.happened("left")) == 2
+
+
 class Wavering:
     """A detector whose scores dip under the threshold, and which now and then sees nothing."""
 

@@ -67,6 +67,8 @@ class Intake(ConsumerRebalanceListener):
     def join(self) -> list[int]:
         """The numbers of this lane's partitions, in a generation that holds until `Rebalanced`."""
         self._consumer.pause(*self._consumer.assignment())
+        for topic in self._consumer.subscription():
+            self._consumer.partitions_for_topic(topic)  # a leader that does not know them yet assigns none
         deadline = time.monotonic() + JOIN_LIMIT_S
         while time.monotonic() < deadline:
             self._began_at_change = self._changes
