@@ -21,7 +21,11 @@ from bem.errors import BemError
 from bem_actors.settings import Settings
 
 REAL_HOME = "STREAM_REAL_HOME"
-ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
+FOR_ACTORS = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "MALLOC_ARENA_MAX": "2",
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # page faults are dear, above all in a virtual machine
+}
 READ_ON_IMPORT = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -50,12 +54,12 @@ def connected(settings: Settings) -> Iterator[None]:
     os.environ.update(READ_ON_IMPORT)
     with ExitStack() as stack:
         if address := ray_address(settings):
-            code = {"py_modules": [bem, bem_actors, bem_schemas], "env_vars": ONE_THREAD}
+            code = {"py_modules": [bem, bem_actors, bem_schemas], "env_vars": FOR_ACTORS}
             _init(stack, address=address, runtime_env=code)
         else:
             stay_on_loopback()
             home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bem-ray-")))
-            with patch.dict(os.environ, private_home(home) | ONE_THREAD | _chosen_gpu(settings.device)):
+            with patch.dict(os.environ, private_home(home) | FOR_ACTORS | _chosen_gpu(settings.device)):
                 store = max(os.cpu_count() or 1, 4) * OBJECT_STORE_BYTES_PER_CORE
                 _init(
                     stack,

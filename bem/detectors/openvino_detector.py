@@ -6,12 +6,13 @@ import math
 import os
 import subprocess
 import sys
-import threading
-from collections.abc import Sequence
+from collections import ChainMap, defaultdict
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from filelock import FileLock
 
@@ -31,6 +32,7 @@ EXPORT_FORMAT = 2
 """Raise it when the exported graph changes, so that cached exports are made again."""
 OWN_SHAPES = 48
 """Shapes that get a model of their own, at 25 MB or more each. The rest share one, at 1 ms more a job."""
+ANY_SHAPE = -1, -1
 
 
 def exported(weights: Path) -> Path | None:
@@ -55,8 +57,10 @@ def exported(weights: Path) -> Path | None:
 class Request:
     """An OpenVINO request with its input as an array. Its outputs last until it runs again."""
 
-    def __init__(self, model: Any, size: Size) -> None:
+    def __init__(self, model: Any) -> None:
         self._request = model.create_infer_request()
+
+    def resize(self, size: Size) -> None:
         tensor = self._request.get_input_tensor()
         tensor.shape = [1, size[1], size[0], 3]
         self.picture = tensor.data[0]
@@ -83,29 +87,24 @@ class OpenVinoDetector:
         self.precision = "bf16" if half else "f32"
         self._config = {
             "INFERENCE_PRECISION_HINT": self.precision,
-            "NUM_STREAMS": threads,
-            "INFERENCE_NUM_THREADS": threads,
+            "NUM_STREAMS": 1,  # it then runs in the caller's thread
+            "INFERENCE_NUM_THREADS": 1,
             "ENABLE_CPU_PINNING": False,  # or every detector process would take the first core
         }
-        self._compiled: dict[Size, tuple[Any, list[Request]]] = {}
-        self._any_shape: Any = None
-        self._compiling = threading.Lock()
+        self._idle: dict[Size, list[Request]] = {ANY_SHAPE: []}
+        self._threads = threads
         self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
 
     def detect(self, jobs: Sequence[Job]) -> list[Sight | UnreadableFrame]:
-        # The largest go first, so that the cores finish together.
-        order = sorted(range(len(jobs)), key=lambda index: -math.prod(input_size(jobs[index], "padded")))
-        found = (self._pool.map if self._pool else map)(self._detect, [jobs[index] for index in order])
-        results = dict(zip(order, found, strict=True))
-        return [results[index] for index in range(len(jobs))]
+        def run(share: Share) -> dict[int, Sight | UnreadableFrame]:
+            with self._request(share.size) as request:
+                return {index: self._detect(jobs[index], share.size, request) for index in share.jobs}
 
-    def _detect(self, job: Job) -> Sight | UnreadableFrame:
-        size = input_size(job, "padded")
-        model, idle = self._compiled.get(size) or self._compile(size)
-        try:
-            request = idle.pop()
-        except IndexError:
-            request = Request(model, size)
+        shares = _shares([input_size(job, "padded") for job in jobs], self._threads)
+        found = ChainMap(*(self._pool.map if self._pool else map)(run, shares))
+        return [found[index] for index in range(len(jobs))]
+
+    def _detect(self, job: Job, size: Size, request: Request) -> Sight | UnreadableFrame:
         try:
             paint(job, "padded", self._exact, request.picture)
             best, classes, sides, features, embedding = request.run()
@@ -122,21 +121,39 @@ class OpenVinoDetector:
             return Sight(*boxes, features.copy(), embedding.copy() if job.embed else None, raw)
         except UnreadableFrame as error:
             return error
+
+    @contextmanager
+    def _request(self, size: Size) -> Iterator[Request]:
+        """Compiling takes as long as ten full passes, so a shape gets a second model only when it must."""
+        shape = size if size in self._idle or len(self._idle) <= OWN_SHAPES else ANY_SHAPE
+        idle = self._idle.setdefault(shape, [])
+        try:
+            request = idle.pop()
+        except IndexError:
+            model = self._model.clone()
+            model.reshape([1, shape[1], shape[0], 3])
+            request = Request(self._core.compile_model(model, "CPU", self._config))
+        request.resize(size)
+        try:
+            yield request
         finally:
             idle.append(request)
 
-    def _compile(self, size: Size) -> tuple[Any, list[Request]]:
-        """A model for the shape, and a list for its idle requests."""
-        with self._compiling:
-            if size not in self._compiled:
-                if len(self._compiled) < OWN_SHAPES:
-                    model = self._compile_for(*size)
-                else:
-                    model = self._any_shape = self._any_shape or self._compile_for(-1, -1)
-                self._compiled[size] = model, []
-            return self._compiled[size]
 
-    def _compile_for(self, width: int, height: int) -> Any:
-        model = self._model.clone()
-        model.reshape([1, height, width, 3])
-        return self._core.compile_model(model, "CPU", self._config)
+class Share(NamedTuple):
+    """Jobs of one size, which one core runs in turn."""
+
+    size: Size
+    jobs: list[int]
+
+
+def _shares(sizes: list[Size], threads: int) -> list[Share]:
+    """A size is split only if it is more than a core's part. The largest go first, to finish together."""
+    alike = defaultdict(list)
+    for index, size in enumerate(sizes):
+        alike[size].append(index)
+    shares, pixels = [], sum(map(math.prod, sizes))
+    for size, jobs in alike.items():
+        parts = min(math.ceil(threads * len(jobs) * math.prod(size) / pixels), len(jobs))
+        shares += (Share(size, jobs[part::parts]) for part in range(parts))
+    return sorted(shares, key=lambda share: -len(share.jobs) * math.prod(share.size))

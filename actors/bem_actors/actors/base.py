@@ -1,12 +1,14 @@
 """What all actors share: how they start, and how a dead or hung one is noticed."""
 
+import gc
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, NamedTuple
 
+import cv2
 import ray
 
 from bem.errors import BemError
@@ -32,6 +34,7 @@ class Actor:
             os.environ["HOME"] = os.environ[REAL_HOME]
         self._busy_since: float | None = None
         self._worked_s = 0.0
+        gc.freeze()  # Ray has all its workers collect garbage at once, and walking the imports takes 50 ms
 
     @contextmanager
     def working(self) -> Iterator[None]:
@@ -49,6 +52,13 @@ class Actor:
     @ray.method(concurrency_group="ping")
     def ping(self) -> Vitals:
         return Vitals(self.busy_s(), self._worked_s)
+
+
+def compute_in_turn() -> None:
+    """For this thread and those it starts: actors share cores, and each interruption costs one its cache."""
+    cv2.setNumThreads(1)
+    with suppress(AttributeError, OSError):  # only Linux has this, and a sandbox may refuse it
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
 def spawn(kind: type, *arguments: Any, **resources: float) -> Any:

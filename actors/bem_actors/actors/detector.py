@@ -12,7 +12,7 @@ from bem.detectors.interface import Job, ModelInfo, Sight
 from bem.detectors.settings import DetectorSettings
 from bem.errors import BemError, UnreadableFrame
 from bem.view import fit
-from bem_actors.actors.base import Actor, Vitals
+from bem_actors.actors.base import Actor, Vitals, compute_in_turn
 from bem_actors.monitoring.tally import Tally
 from bem_actors.settings import Settings
 from bem_actors.shipping import Parcel
@@ -24,7 +24,7 @@ Sights = list[Sight | UnreadableFrame]
 class Detector(Actor):
     def __init__(self) -> None:
         super().__init__()
-        cv2.setNumThreads(1)
+        compute_in_turn()
         self._loading = True
         self._failure: Exception | None = None
 

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-import cv2
 import ray
 from pydantic import BaseModel
 
 from bem.camera import Camera
 from bem.detectors.interface import Job, ModelInfo, Sight
 from bem.errors import UnreadableFrame
-from bem_actors.actors.base import Actor
+from bem_actors.actors.base import Actor, compute_in_turn
 from bem_actors.kafka.state import state_key
 from bem_actors.lane.work import DetectorRefused, Drop, Obey, Observe, Outgoing, Restore, Save, Seat, Step
 from bem_actors.monitoring.tally import Tally
@@ -22,7 +21,7 @@ Sights = Sequence[Sight | UnreadableFrame]
 class Memory(Actor):
     def __init__(self, settings: Settings, info: ModelInfo) -> None:
         super().__init__()
-        cv2.setNumThreads(1)
+        compute_in_turn()
         self._settings, self._topics, self._info = settings, settings.topics, info
         self._cameras: dict[Seat, Camera] = {}
         self._detector: Any = None

@@ -7,12 +7,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-import cv2
 import ray
 from kafka.errors import FencedInstanceIdError, KafkaError
 
 from bem.errors import BemError
-from bem_actors.actors.base import Actor, ActorFailed, cause_of, describe
+from bem_actors.actors.base import Actor, ActorFailed, cause_of, compute_in_turn, describe
 from bem_actors.kafka.clients import KafkaAway
 from bem_actors.kafka.topics import ensure_topics
 from bem_actors.lane.board import Board, Report
@@ -30,7 +29,7 @@ FORESEEN = (ActorFailed, KafkaError, ray.exceptions.RayError, DetectorRefused, B
 class Source(Actor):
     def __init__(self, plan: LanePlan) -> None:
         super().__init__()
-        cv2.setNumThreads(1)
+        compute_in_turn()
         self._plan = plan
         self._board = Board()
         self._suspects = Suspects()

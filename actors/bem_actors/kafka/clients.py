@@ -9,7 +9,7 @@ from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.errors import KafkaTimeoutError
 
 from bem.errors import BemError
-from bem_actors.kafka.refusals import raise_refusals
+from bem_actors.kafka.mends import mend_client
 from bem_actors.settings import Settings
 
 Client = TypeVar("Client")
@@ -97,4 +97,4 @@ def _tls(settings: Settings) -> ssl.SSLContext:
 
 # The client logs every retry. Failures that matter reach us as exceptions, and we report those.
 logging.getLogger("kafka").setLevel(logging.CRITICAL)
-raise_refusals()
+mend_client()

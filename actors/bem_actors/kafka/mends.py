@@ -1,7 +1,8 @@
-"""Makes a refused login or certificate an error at once. kafka-python would try again until its timeout."""
+"""Mends to kafka-python. They lean on its internals: if those change, it is as it was without them."""
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from kafka.errors import SaslAuthenticationFailedError, UnsupportedSaslMechanismError
@@ -10,15 +11,29 @@ from kafka.net import transport
 from bem.errors import BemError
 
 Receive = Callable[[Any], tuple[bytes, Exception | None]]
+READ_BYTES = 2**20
 
 
-def raise_refusals() -> None:
-    """This leans on the client's internals. If they change, a refusal is again reported as a timeout."""
+def mend_client() -> None:
+    """A refused login or certificate becomes an error at once, not a timeout, and frames are read faster."""
     logging.getLogger("kafka.net.manager").setLevel(logging.WARNING)
     logging.getLogger("kafka.net.manager").addFilter(_stop_at_refusal)
     for kind in vars(transport).values():
         if isinstance(kind, type) and (receive := vars(kind).get("_sock_recv")):
-            kind._sock_recv = _with_last_words(receive)  # type: ignore[attr-defined]
+            plain = kind.__name__ == "KafkaTCPTransport"  # over TLS, no read gives more than 16 KiB
+            kind._sock_recv = _with_last_words(_in_bulk(receive) if plain else receive)  # type: ignore[attr-defined]
+
+
+def _in_bulk(receive: Receive) -> Receive:
+    """The client reads 4 KiB at a time, and after each read waits its turn among our threads."""
+
+    def receive_most_at_once(connection: Any) -> tuple[bytes, Exception | None]:
+        with suppress(AttributeError, OSError):
+            if data := connection._sock.recv(READ_BYTES):
+                return data, None
+        return receive(connection)
+
+    return receive_most_at_once
 
 
 def _with_last_words(receive: Receive) -> Receive:
