@@ -24,22 +24,21 @@ def anchors(size: tuple[int, int], strides: tuple[int, ...]) -> Array:
     return np.concatenate(levels).astype(np.float32)
 
 
-def read_boxes(
-    best: Array, class_logits: Array, side_logits: Array, anchors: Array, floor: float, needs_nms: bool
-) -> tuple[Array, Array, Array, Array]:
-    """Corners, scores, classes and rows of the candidates over `floor`. `best` is each one's top logit."""
+def candidates(best: Array, class_logits: Array, floor: float, needs_nms: bool) -> tuple[Array, Array, Array]:
+    """The rows, scores and classes of those over `floor`. `best` is each row's top logit."""
     least = math.log(floor / (1 - floor)) if 0 < floor < 1 else math.copysign(math.inf, floor - 0.5)
-    chosen = (best > least).nonzero()[0]
-    if not len(chosen):
-        return np.empty((0, 4), np.float32), np.empty(0, np.float32), np.empty(0, np.int64), chosen
+    rows = (best > least).nonzero()[0]
     if needs_nms:
-        classes = class_logits[chosen].argmax(1)
+        classes = class_logits[rows].argmax(1)
     else:  # such a head may give one box several classes
-        rows, classes = (class_logits[chosen] > least).nonzero()
-        chosen = chosen[rows]
-    scores = 1 / (1 + np.exp(-class_logits[chosen, classes]))
-    points = anchors[chosen]
-    return points[:, :4] + points[:, 4:] * _distances(side_logits[chosen]), scores, classes, chosen
+        among, classes = (class_logits[rows] > least).nonzero()
+        rows = rows[among]
+    return rows, 1 / (1 + np.exp(-class_logits[rows, classes])), classes
+
+
+def corners(side_logits: Array, anchors: Array) -> Array:
+    xyxy: Array = anchors[:, :4] + anchors[:, 4:] * _distances(side_logits)
+    return xyxy
 
 
 def best_first(scores: Array, most: int = MAX_BOXES) -> Array:

@@ -15,9 +15,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from filelock import FileLock
+from threadpoolctl import ThreadpoolController
 
 from bem.arrays import Array
-from bem.detectors.boxes import MAX_RAW_BOXES, anchors, best_first, greedy_nms, read_boxes
+from bem.detectors.box_branch import BoxBranch
+from bem.detectors.boxes import MAX_RAW_BOXES, anchors, best_first, candidates, corners, greedy_nms
 from bem.detectors.inputs import input_size, paint
 from bem.detectors.interface import Job, ModelInfo, Raw, Sight
 from bem.detectors.settings import DetectorSettings
@@ -28,7 +30,7 @@ from bem.pictures import Size
 
 log = logging.getLogger(__name__)
 
-EXPORT_FORMAT = 2
+EXPORT_FORMAT = 3
 """Raise it when the exported graph changes, so that cached exports are made again."""
 OWN_SHAPES = 48
 """Shapes that get a model of their own, at 25 MB or more each. The rest share one, at 1 ms more a job."""
@@ -80,6 +82,8 @@ class OpenVinoDetector:
         facts = json.loads((folder / "model.json").read_text())
         self.info = ModelInfo(**facts["info"] | {"names": tuple(facts["info"]["names"])})
         self._strides, self._needs_nms = tuple(facts["strides"]), facts["needs_nms"]
+        self._box_branch = BoxBranch.load(folder / "boxes.safetensors", len(self._strides))
+        self._blas = ThreadpoolController().select(user_api="blas")
         self._exact, self._nms_iou = settings.exact, settings.nms_iou
         self._core = ov.Core()
         self._model = self._core.read_model(folder / "model.xml")
@@ -101,20 +105,22 @@ class OpenVinoDetector:
                 return {index: self._detect(jobs[index], share.size, request) for index in share.jobs}
 
         shares = _shares([input_size(job, "padded") for job in jobs], self._threads)
-        found = ChainMap(*(self._pool.map if self._pool else map)(run, shares))
+        with self._blas.limit(limits=1):
+            found = ChainMap(*(self._pool.map if self._pool else map)(run, shares))
         return [found[index] for index in range(len(jobs))]
 
     def _detect(self, job: Job, size: Size, request: Request) -> Sight | UnreadableFrame:
         try:
             paint(job, "padded", self._exact, request.picture)
-            best, classes, sides, features, embedding = request.run()
-            points, raw = anchors(size, self._strides), None
-            xyxy, scores, labels, rows = read_boxes(best, classes, sides, points, job.floor, self._needs_nms)
+            best, classes, features, embedding, *maps = request.run()
+            rows, scores, labels = candidates(best, classes, job.floor, self._needs_nms)
+            sides = self._box_branch.side_logits(maps, rows)
+            xyxy, raw = corners(sides, anchors(size, self._strides)[rows]), None
             if not self._needs_nms:
                 kept = best_first(scores)
             elif job.raw:
                 kept = best_first(scores, MAX_RAW_BOXES)
-                raw = Raw(sides[rows[kept]], request.picture.copy())
+                raw = Raw(sides[kept], request.picture.copy())
             else:
                 kept = greedy_nms(xyxy, scores, labels, self._nms_iou)
             boxes = xyxy[kept], scores[kept], labels[kept]

@@ -68,6 +68,7 @@ class YoloNetwork(Network):
         if info.family == "world":
             classes = head.cv4
             model.register_buffer("txt_feats", vars(model).pop("txt_feats"))  # to follow the model's device
+        self.box_branches = list(sides)
         self._taps = [Tap(level) for level in classes], [Tap(level) for level in sides]
         head.training = True  # this flag alone, not train(): the head then stops before it decodes
         self._anchors: dict[tuple[int, int], Tensor] = {}  # never dropped: CUDA graphs point into them

@@ -56,8 +56,8 @@ def pack(parts: list[Region], view_size: tuple[int, int]) -> Canvas | None:
             break
         tiles = _shelve(parts, width)
         used = max(tile.to_y + tile.height for tile in tiles)
-        height = next((side for side in SIDES if side >= used), used)
-        if height <= view_size[1] and width * height < best_area:
+        height = min(next((side for side in SIDES if side >= used), used), view_size[1])
+        if used <= height and width * height < best_area:
             best, best_area = Canvas((width, height), tiles), width * height
     if best and len(parts) == 1:
         return Canvas(best.size, (_filling(parts[0], best.size, view_size),))
