@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from bem.arrays import Array, Picture
-from bem.boxes import Xyxy, overlaps, window
+from bem.boxes import Xyxy, overlaps, stacked, window
 from bem.gate.change import leeway, visible_step
 from bem.gate.look import THUMB
 from bem.memory.pixels import NO_SHIFT, shift_between
@@ -19,6 +19,7 @@ MOST_FIXTURES = 400
 UNSEEN_S = 3600.0
 STIRRED_SHARE = 0.02
 AFTER_PASSER_BY_S = 1.0
+LONG_HIDDEN_S = 1.0
 DOUBT_S = 30.0
 """How long a fixture that has stirred is reported, short of proof that it lives."""
 
@@ -56,6 +57,17 @@ class Fixtures:
         iou = overlaps(xyxy, np.array([fixture.box for fixture in self.all]))[0]
         nearest = zip(iou.argmax(1).tolist(), iou.max(1).tolist(), strict=True)
         return [self.all[index] if best > SAME_PLACE else None for index, best in nearest]
+
+    def just_passed(self, box: Xyxy, now: float) -> bool:
+        """Whether a box is all or part of something long suppressed, round which things have just moved."""
+        passed = stacked(
+            fixture.box
+            for fixture in self.all
+            if fixture.hidden_s >= LONG_HIDDEN_S
+            and now - fixture.disturbed_at <= AFTER_PASSER_BY_S
+            and not fixture.in_doubt(now)
+        )
+        return bool((overlaps(stacked([box]), passed)[1] > 0.8).any())
 
     def add(self, box: Xyxy, now: float) -> Fixture:
         self.all.append(Fixture(box, now))

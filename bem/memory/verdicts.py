@@ -14,6 +14,7 @@ BACKGROUND = 0.9
 BEYOND_DOUBT = 0.96
 """The similarity that it takes to hide a box that a protected track may have a claim to."""
 FIXTURE = 0.8
+MOSTLY_INTACT = 0.7
 NOVEL = 0.75
 STRANGE = 0.6
 """A box as unlike its place as this is new even if all round it has changed too: no light does that."""
@@ -38,7 +39,8 @@ def weigh(
         novel = (strange or (seen.similarity < NOVEL and seen.lit_as_before)) and seen.history_s >= 0.5
         finding.similarity = seen.similarity
         finding.on_known_ground = seen.known and scene.ready
-        finding.novel = novel and not (fixture and seen.intact > 0.3)
+        passed = fixture is not None and (seen.intact > 0.3 or (fixture.hidden_s > 0 and claim > 0))
+        finding.novel = novel and not passed
         if not rules.suppressible[finding.label]:
             continue
         if fixture is None and claim < 0.5 and seen.similarity >= FIXTURE and rules.is_strong(finding):
@@ -54,7 +56,7 @@ def weigh(
         ):
             scene.adopt(cells_under([finding.box], scene.foreground.shape))
             seen = scene.resemblance(finding.box)
-        if _is_background(seen, fixture, claim, scene, now):
+        if _is_background(seen, fixture, claim, scene, now) or _shows_through(seen, finding, fixtures, now):
             finding.reason = "background"
             start = logit(min(finding.raw_score, rules.thresholds[finding.label]))
             finding.score = float(expit(start - 4 * seen.similarity**8))
@@ -80,3 +82,8 @@ def _is_background(
         return True
     # Someone is passing in front of it, and most of it still shows.
     return 0 < claim < 0.5 and seen.intact >= 0.5
+
+
+def _shows_through(seen: Resemblance, finding: Finding, fixtures: Fixtures, now: float) -> bool:
+    """A passer-by, or their shadow, spoils a fixture's likeness and makes the detector cut it up anew."""
+    return seen.known and seen.intact >= MOSTLY_INTACT and fixtures.just_passed(finding.box, now)

@@ -51,6 +51,6 @@ def mark_duplicates(
 
 
 def _is_believed(finding: Finding, track: Track, better: list[Finding]) -> bool:
-    if any(other.label == finding.label and iou(finding.box, other.box) > 0.5 for other in better):
+    if any(other.label == finding.label and iou(finding.box, other.box) > 0.55 for other in better):
         return finding.raw_score >= SURE_OF_TWIN
-    return max(finding.raw_score, track.score) >= SURE_OF_PART or track.apart_s >= KNOWN_APART_S
+    return max(finding.raw_score, track.score) >= SURE_OF_PART or track.shown_s > 0

@@ -16,7 +16,7 @@ from bem.tracks.protection import Protection
 from bem.tracks.track import Track
 
 MOST_TRACKS = 400
-STANDS_OUT, AT_REST = 0.6, 0.9
+STANDS_OUT, AT_REST, SCENERY = 0.6, 0.9, 0.96
 """Similarities with the background."""
 
 
@@ -57,7 +57,7 @@ class Tracker:
         crowded = np.count_nonzero((shared > 0) & (shared < 0.5), axis=1)
         for index, finding in enumerate(boxes):
             strong, track = rules.is_strong(finding), pairs.get(index)
-            if not (strong or (track and track.established) or self._stands_out(finding, track, rules)):
+            if not (strong or _continues(finding, track) or self._stands_out(finding, track, rules)):
                 continue
             if track:
                 track.see(finding.box, finding.raw_score, bool(crowded[index]), bounds, now)
@@ -165,3 +165,8 @@ class Tracker:
         self.next_id += 1
         self.tracks.append(track)
         return track
+
+
+def _continues(weak: Finding, track: Track | None) -> bool:
+    """What has come from elsewhere cannot be the scenery, though its track may be drawn to that."""
+    return bool(track and track.established and not (weak.similarity > SCENERY and track.has_travelled))
