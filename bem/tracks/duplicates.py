@@ -15,7 +15,7 @@ THINGS = -1
 """Classes that do not live count as one, since a van is also given as a car and a truck."""
 KNOWN_APART_S = 1.0
 """A track that was seen clear of others for this long is somebody, though another now covers it."""
-SURE_OF_TWIN, SURE_OF_PART = 0.7, 0.4
+SURE_OF_TWIN, SURE_OF_PART = 0.7, 0.5
 """The scores from which a box is believed in spite of one just like it, and of a larger one round it."""
 
 
@@ -37,9 +37,9 @@ def mark_duplicates(
         elif finding.carried:
             double = cover > (0.3 if track.apart_s >= 0.3 else 0)
         elif not strong:
-            double = cover > 0.2 and (own < 0.1 or track.apart_s < KNOWN_APART_S)
+            double = cover > 0.1 and (own < 0.2 or track.apart_s < KNOWN_APART_S)
         else:
-            double = cover > 0.5 and own < 0.3 and not _is_believed(finding, track, kept)
+            double = cover > 0.4 and own < 0.4 and not _is_believed(finding, track, kept)
             track.apart_s += step_s * (cover < 0.4)
         track.hidden = cover > 0.3 and (double or finding.carried)
         if double:

@@ -20,7 +20,7 @@ GROWS_S, SHRINKS_S = 0.1, 2.0
 """Those for size in a crowd, where a box that shrinks is most likely being covered."""
 STEADY_CENTRE_S, STEADY_SIDE_S = 0.15, (0.4, 0.1)
 """Width wavers with every stride, and height hardly at all."""
-MOST_STEADYING = 0.05
+MOST_STEADYING = 0.08
 """No edge is moved from where the detector put it by more than this share; in a crowd, twice this."""
 
 
