@@ -20,8 +20,8 @@ GROWS_S, SHRINKS_S = 0.1, 2.0
 """Those for size in a crowd, where a box that shrinks is most likely being covered."""
 STEADY_CENTRE_S, STEADY_SIDE_S = 0.15, (0.4, 0.1)
 """Width wavers with every stride, and height hardly at all."""
-MOST_STEADYING = 0.08
-"""No edge is moved from where the detector put it by more than this share; in a crowd, twice this."""
+MOST_STEADYING, MOST_IN_A_CROWD = 0.04, 0.16
+"""No edge is moved from where the detector put it by more than this share."""
 
 
 @dataclass(slots=True)
@@ -153,7 +153,7 @@ class Track:
                 memory_s = (GROWS_S if side > size[near] else SHRINKS_S) if crowded else SIZE_S
                 size[near] += self._weight(elapsed, memory_s) * (side - size[near])
                 # The lower the score, the more the track's own estimate counts.
-                most, doubt = side * MOST_STEADYING * (2 if crowded else 1), 1 - score
+                most, doubt = side * (MOST_IN_A_CROWD if crowded else MOST_STEADYING), 1 - score
                 side += _inertia(elapsed, doubt * STEADY_SIDE_S[near]) * (size[near] - side)
                 expected = (self.box[near] + self.box[far]) / 2
                 centre += _inertia(elapsed, doubt * STEADY_CENTRE_S) * (expected - centre)
