@@ -51,16 +51,13 @@ class Tracker:
             t for t in self.tracks if t.stationary or scene.upset or now - t.held_at <= SOUGHT_S + step_s
         ]
         pairs = match(sought, boxes, rules, now)
-        shared = overlaps(stacked(f.box for f in boxes), stacked(f.box for f in boxes if rules.is_strong(f)))[
-            0
-        ]
-        crowded = np.count_nonzero((shared > 0) & (shared < 0.5), axis=1)
+        crowded = _crowded(boxes, rules)
         for index, finding in enumerate(boxes):
             strong, track = rules.is_strong(finding), pairs.get(index)
             if not (strong or _continues(finding, track) or self._stands_out(finding, track, rules)):
                 continue
             if track:
-                track.see(finding.box, finding.raw_score, bool(crowded[index]), bounds, now)
+                track.see(finding.box, finding.raw_score, crowded[index], bounds, now)
             else:
                 track = self._start(finding, now)
             if strong:
@@ -170,3 +167,12 @@ class Tracker:
 def _continues(weak: Finding, track: Track | None) -> bool:
     """What has come from elsewhere cannot be the scenery, though its track may be drawn to that."""
     return bool(track and track.established and not (weak.similarity > SCENERY and track.has_travelled))
+
+
+def _crowded(boxes: list[Finding], rules: Rules) -> list[bool]:
+    """Whether each box touches another of its class that is not its double."""
+    strong = [box for box in boxes if rules.is_strong(box)]
+    shared = overlaps(stacked(box.box for box in boxes), stacked(box.box for box in strong))[0]
+    alike = np.equal.outer([box.label for box in boxes], [box.label for box in strong])
+    crowded: list[bool] = (alike & (shared > 0) & (shared < 0.5)).any(1).tolist()
+    return crowded
