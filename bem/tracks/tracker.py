@@ -67,8 +67,7 @@ class Tracker:
                 track.signature = signature(scene.picture, track.box).tobytes()
             if not track.protected:
                 self.protection.consider(track, finding, rules.suppressible[track.label], scene, step_s)
-            parked = track.stationary and not rules.suppressible[track.label]
-            if parked or now - track.strong_at <= max(track.strong_s, 1):
+            if now - track.strong_at <= max(track.strong_s, 1) or _is_parked(track, rules):
                 finding.box = track.box
                 reported.append((finding, track))
         for track in self.tracks:
@@ -167,6 +166,12 @@ class Tracker:
 def _continues(weak: Finding, track: Track | None) -> bool:
     """What has come from elsewhere cannot be the scenery, though its track may be drawn to that."""
     return bool(track and track.established and not (weak.similarity > SCENERY and track.has_travelled))
+
+
+def _is_parked(track: Track, rules: Rules) -> bool:
+    """A thing at rest whose score wavers round the threshold."""
+    label = track.label
+    return track.stationary and not rules.suppressible[label] and track.score > 0.7 * rules.thresholds[label]
 
 
 def _crowded(boxes: list[Finding], rules: Rules) -> list[bool]:

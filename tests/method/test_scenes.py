@@ -1,5 +1,7 @@
 """What cameras see in the field, under default settings."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -141,6 +143,28 @@ def test_a_wavering_score_makes_one_object_without_flicker(watcher):
     assert times(moments[arrival.seq :], "missed") == []
     assert any(found.carried for moment in moments for found in moment.people)
     assert arrival.ts_ms < 7500 and departure.ts_ms < 15000
+
+
+class Insistent:
+    """A detector that sees the poster whoever covers it."""
+
+    def __init__(self, detector):
+        self.info, self._detector = detector.info, detector
+        [self._poster] = Scene(posters=[POSTER]).truth(0)
+
+    def detect(self, jobs):
+        [sight] = self._detector.detect(jobs)
+        more = {"xyxy": [self._poster.box], "scores": [0.6], "classes": [0]}
+        return [replace(sight, **{name: np.concatenate([getattr(sight, name), more[name]]) for name in more})]
+
+
+def test_a_passer_by_does_not_bring_a_poster_to_life(watcher):
+    lingerer = Figure([(4, -60, 310), (6, 200, 310), (9, 200, 310), (12, 700, 310)], end=12)
+    scene, camera = Scene(fps=3, posters=[POSTER], figures=[lingerer]), watcher(Insistent, full_frames=True)
+    camera.play(scene, 0, 7)
+    moments = camera.play(scene, 7, 16)
+    assert times(moments, "phantoms") == times(moments, "missed") == []
+    assert len(camera.happened("arrived")) == 1
 
 
 def test_someone_who_stands_where_a_poster_hung_is_reported(watcher):
