@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from contextlib import ExitStack, closing
+from functools import partial
 from typing import TYPE_CHECKING, Self
 
 from bem.detectors.load import device_of, load_detector, load_nms
@@ -26,6 +27,7 @@ TICK_S = 0.5
 QUICK_TICK_S = 0.1
 DRAIN_LIMIT_S = 20
 UNHEALTHY_AFTER_S = 60
+LOAD = partial(load_detector, lasting=True)
 
 
 class Service:
@@ -37,9 +39,7 @@ class Service:
 
     metrics_port: int
 
-    def __init__(
-        self, settings: Settings, wait_for_kafka: bool = False, load: "Loader" = load_detector
-    ) -> None:
+    def __init__(self, settings: Settings, wait_for_kafka: bool = False, load: "Loader" = LOAD) -> None:
         self._settings, self._wait_for_kafka, self._load = settings, wait_for_kafka, load
         self._waiting_for: str | None = "its start"
         self._tended_at: float | None = None

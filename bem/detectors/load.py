@@ -18,11 +18,14 @@ if TYPE_CHECKING:
     from bem.detectors.network import Network
 
 
-def load_detector(settings: DetectorSettings, threads: int | None = None) -> Detector:
-    """`threads` is the number of cores to use. Unset: all that this process may."""
+def load_detector(settings: DetectorSettings, threads: int | None = None, lasting: bool = False) -> Detector:
+    """`threads` is the number of cores to use. Unset: all that this process may.
+
+    `lasting`: it will serve for hours, so what makes it faster is worth doing at once.
+    """
     weights = find_weights(settings)
     nms = load_nms(settings, weights)
-    detector = _load(weights, settings, threads or cv2.getNumberOfCPUs())
+    detector = _load(weights, settings, threads or cv2.getNumberOfCPUs(), lasting)
     if nms is None:
         return detector
     from bem.crowds.detector import LearnedDetector
@@ -39,10 +42,10 @@ def load_nms(settings: DetectorSettings, weights: Path) -> "LearnedNms | None":
     return LearnedNms.load(settings.nms_weights.expanduser(), weights)
 
 
-def _load(weights: Path, settings: DetectorSettings, threads: int) -> Detector:
+def _load(weights: Path, settings: DetectorSettings, threads: int, lasting: bool) -> Detector:
     device = device_of(settings)
     if device == "cpu" and settings.backend != "torch" and (folder := exported(weights)):
-        return OpenVinoDetector(folder, settings, threads)
+        return OpenVinoDetector(folder, settings, threads, lasting)
     if settings.backend == "openvino":
         raise BemError("The openvino back end runs YOLO models, on the CPU. Leave `backend` at auto.")
     import torch

@@ -7,34 +7,30 @@ import os
 import subprocess
 import sys
 from collections import ChainMap, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from filelock import FileLock
 from threadpoolctl import ThreadpoolController
 
-from bem.arrays import Array
 from bem.detectors.box_branch import BoxBranch
 from bem.detectors.boxes import MAX_RAW_BOXES, anchors, best_first, candidates, corners, greedy_nms
 from bem.detectors.inputs import input_size, paint
 from bem.detectors.interface import Job, ModelInfo, Raw, Sight
+from bem.detectors.openvino_models import Models, Request
 from bem.detectors.settings import DetectorSettings
 from bem.detectors.weights import fingerprint
 from bem.errors import BemError, UnreadableFrame
-from bem.offline import cache_folder, go_offline
+from bem.offline import cache_folder
 from bem.pictures import Size
 
 log = logging.getLogger(__name__)
 
 EXPORT_FORMAT = 3
 """Raise it when the exported graph changes, so that cached exports are made again."""
-OWN_SHAPES = 48
-"""Shapes that get a model of their own, at 25 MB or more each. The rest share one, at 1 ms more a job."""
-ANY_SHAPE = -1, -1
 
 
 def exported(weights: Path) -> Path | None:
@@ -56,52 +52,24 @@ def exported(weights: Path) -> Path | None:
     return folder if "info" in facts else None
 
 
-class Request:
-    """An OpenVINO request with its input as an array. Its outputs last until it runs again."""
-
-    def __init__(self, model: Any) -> None:
-        self._request = model.create_infer_request()
-
-    def resize(self, size: Size) -> None:
-        tensor = self._request.get_input_tensor()
-        tensor.shape = [1, size[1], size[0], 3]
-        self.picture = tensor.data[0]
-
-    def run(self) -> list[Array]:
-        self._request.infer(share_outputs=True)
-        return [tensor.data[0] for tensor in self._request.output_tensors]
-
-
 class OpenVinoDetector:
     """Runs one job at a time on each core, which is faster than sharing a job, or a batch, among cores."""
 
-    def __init__(self, folder: Path, settings: DetectorSettings, threads: int) -> None:
-        go_offline()
-        import openvino as ov
-
+    def __init__(self, folder: Path, settings: DetectorSettings, threads: int, lasting: bool) -> None:
         facts = json.loads((folder / "model.json").read_text())
         self.info = ModelInfo(**facts["info"] | {"names": tuple(facts["info"]["names"])})
         self._strides, self._needs_nms = tuple(facts["strides"]), facts["needs_nms"]
         self._box_branch = BoxBranch.load(folder / "boxes.safetensors", len(self._strides))
         self._blas = ThreadpoolController().select(user_api="blas")
         self._exact, self._nms_iou = settings.exact, settings.nms_iou
-        self._core = ov.Core()
-        self._model = self._core.read_model(folder / "model.xml")
-        half = not self._exact and "BF16" in self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        self.precision = "bf16" if half else "f32"
-        self._config = {
-            "INFERENCE_PRECISION_HINT": self.precision,
-            "NUM_STREAMS": 1,  # it then runs in the caller's thread
-            "INFERENCE_NUM_THREADS": 1,
-            "ENABLE_CPU_PINNING": False,  # or every detector process would take the first core
-        }
-        self._idle: dict[Size, list[Request]] = {ANY_SHAPE: []}
+        self._models = Models(folder / "model.xml", self._exact, threads, lasting)
+        self.precision = self._models.precision
         self._threads = threads
         self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
 
     def detect(self, jobs: Sequence[Job]) -> list[Sight | UnreadableFrame]:
         def run(share: Share) -> dict[int, Sight | UnreadableFrame]:
-            with self._request(share.size) as request:
+            with self._models.request(share.size, len(share.jobs)) as request:
                 return {index: self._detect(jobs[index], share.size, request) for index in share.jobs}
 
         shares = _shares([input_size(job, "padded") for job in jobs], self._threads)
@@ -127,23 +95,6 @@ class OpenVinoDetector:
             return Sight(*boxes, features.copy(), embedding.copy() if job.embed else None, raw)
         except UnreadableFrame as error:
             return error
-
-    @contextmanager
-    def _request(self, size: Size) -> Iterator[Request]:
-        """Compiling takes as long as ten full passes, so a shape gets a second model only when it must."""
-        shape = size if size in self._idle or len(self._idle) <= OWN_SHAPES else ANY_SHAPE
-        idle = self._idle.setdefault(shape, [])
-        try:
-            request = idle.pop()
-        except IndexError:
-            model = self._model.clone()
-            model.reshape([1, shape[1], shape[0], 3])
-            request = Request(self._core.compile_model(model, "CPU", self._config))
-        request.resize(size)
-        try:
-            yield request
-        finally:
-            idle.append(request)
 
 
 class Share(NamedTuple):

@@ -7,13 +7,14 @@ import cv2
 import numpy as np
 import pytest
 
-from bem.detectors import openvino_detector
 from bem.detectors.interface import PADDING, Canvas, Job, Tile
 from bem.detectors.load import load_detector
+from bem.detectors.openvino_models import EARNED_BY_JOBS
 from bem.detectors.settings import DetectorSettings
 from bem.errors import UnreadableFrame
 from tests.detectors.checks import assert_among, assert_same, job_for, seen
 from tests.detectors.pictures import VARIANTS, jpeg, photo
+from tests.support import wait_for
 
 
 @pytest.fixture(scope="module")
@@ -102,13 +103,16 @@ def test_floors_of_0_and_1_give_all_and_nothing(exact):
         assert [len(seen(detector, photo(), floor, imgsz=320)) for floor in (0.0, 1.0)] == [300, 0]
 
 
-def test_shapes_past_the_limit_give_the_same_results(yolo, exact, monkeypatch):
-    monkeypatch.setattr(openvino_detector, "OWN_SHAPES", 1)
-    limited = load_detector(DetectorSettings(model=yolo, precision="full", device="cpu"), 2)
-    jobs = [job_for(photo(), imgsz=side) for side in (352, 320, 256)] * 3
-    for ours, theirs in zip(limited.detect(jobs), exact["openvino"].detect(jobs), strict=True):
-        np.testing.assert_allclose(ours.xyxy, theirs.xyxy, atol=0.01)
-        np.testing.assert_allclose(ours.features, theirs.features, atol=1e-3)
+@pytest.mark.parametrize("precision", ["half", "full"])
+def test_a_shape_gives_the_same_results_once_it_has_its_own_model(yolo, precision):
+    detector = load_detector(DetectorSettings(model=yolo, precision=precision, device="cpu"), 2)
+    job = job_for(photo(), imgsz=256)
+    [first] = detector.detect([job])
+    detector.detect([job] * EARNED_BY_JOBS)
+    wait_for(lambda: detector._models._idle[job.view.size], "the shape's own model")
+    for later in detector.detect([job] * 2):
+        np.testing.assert_array_equal(later.xyxy, first.xyxy)
+        np.testing.assert_array_equal(later.features, first.features)
 
 
 def test_a_cached_export_needs_neither_torch_nor_ultralytics(yolo, default):

@@ -33,7 +33,7 @@ def compare(
     about = Path(settings.model).name, device, len(own_cores()), footage.cameras
     if detector_only:
         _say("Timing the detector stage")
-        timing, seen = time_stage(load_detector(settings), settings, footage.lap(1))
+        timing, seen = time_stage(load_detector(settings, lasting=True), settings, footage.lap(1))
         report = Report(*about, timing)
     else:
         from bem_cli.bench.service import Rig  # needs Ray and Kafka

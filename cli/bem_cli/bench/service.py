@@ -22,7 +22,7 @@ from bem_actors.settings import Settings
 from bem_cli.bench.footage import Footage, Shot
 from bem_cli.bench.results import Seen, Sightings, Timing, cpu_seconds, memory_mb, percentiles
 from bem_cli.broker import Broker
-from bem_cli.publishing.sender import FrameSender
+from bem_cli.publishing.sender import LINGER, FrameSender
 from bem_schemas.dead_letters import DeadLetter
 from bem_schemas.detections import FrameEvent
 
@@ -68,7 +68,7 @@ class Rig:
                 sent[shot.camera_id, shot.seq] = time.perf_counter()
                 sender.send(shot.camera_id, shot.image, shot.seq, shot.ts_ms)
 
-        with self._sending() as (_, sender), ThreadPoolExecutor(1) as thread:
+        with self._sending(**LINGER) as (_, sender), ThreadPoolExecutor(1) as thread:
             used, began = cpu_seconds(_processes()), time.perf_counter()
             thread.submit(send_in_time, sender)
             try:

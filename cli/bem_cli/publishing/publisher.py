@@ -12,7 +12,7 @@ from bem_actors.kafka import clients
 from bem_actors.publish_settings import SourceSettings
 from bem_actors.settings import Settings
 from bem_cli.publishing.camera import CameraPublisher, HasRoom
-from bem_cli.publishing.sender import FrameSender
+from bem_cli.publishing.sender import LINGER, FrameSender
 
 CLOSING_S = 3
 FOR_EVER_MS = 2**31 - 1
@@ -24,7 +24,7 @@ class Publisher:
     def __init__(
         self, settings: Settings, cameras: Mapping[str, SourceSettings], has_room: HasRoom = lambda *_: True
     ) -> None:
-        self._producer = clients.producer(settings, delivery_timeout_ms=FOR_EVER_MS)
+        self._producer = clients.producer(settings, delivery_timeout_ms=FOR_EVER_MS, **LINGER)
         self._topic, self._max_bytes = settings.topics.frames, _largest_frame(settings)
         self.cameras = [
             CameraPublisher(camera_id, source, settings, self.sender(), has_room)

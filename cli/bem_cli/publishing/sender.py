@@ -14,6 +14,8 @@ log = logging.getLogger(__name__)
 
 MAX_BYTES_IN_FLIGHT = 8 << 20
 PATIENCE_S = 10
+LINGER = {"linger_ms": 20, "batch_size": 2**19}
+"""For a producer of live frames: a request for each would cost more than the frame's bytes do."""
 
 
 class NotSent(BemError):

@@ -1,0 +1,102 @@
+"""OpenVINO models, each for one core at a time: some for any shape of picture, and faster ones for one."""
+
+import sys
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from bem.arrays import Array
+from bem.offline import go_offline
+from bem.pictures import Size
+
+ANY_SHAPE = -1, -1
+EARNED_BY_JOBS = 40
+"""Compiling a shape's own model takes as long as it would have saved this many jobs."""
+MOST_MODELS, MORE_FOR_A_CORE = 40, 8
+"""They take about 30 MB each."""
+
+
+class Request:
+    """An OpenVINO request with its input as an array. Its outputs last until it runs again."""
+
+    def __init__(self, model: Any) -> None:
+        self._request = model.create_infer_request()
+
+    def resize(self, size: Size) -> None:
+        tensor = self._request.get_input_tensor()
+        tensor.shape = [1, size[1], size[0], 3]
+        self.picture = tensor.data[0]
+
+    def run(self) -> list[Array]:
+        self._request.infer(share_outputs=True)
+        return [tensor.data[0] for tensor in self._request.output_tensors]
+
+
+class Models:
+    """Both kinds give the same bits, so no job waits for its shape to be compiled.
+
+    With `lasting`, every shape is expected to earn its model, and gets it at once.
+    """
+
+    def __init__(self, file: Path, exact: bool, cores: int, lasting: bool) -> None:
+        go_offline()
+        import openvino as ov
+
+        self._core = ov.Core()
+        self._model = self._core.read_model(file)
+        half = not exact and "BF16" in self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        self.precision = "bf16" if half else "f32"
+        self._idle: dict[Size, list[Request]] = defaultdict(list)
+        self._went_without: Counter[Size] = Counter()
+        """Jobs of each shape since it last got a model; far below zero while one is on its way."""
+        self._room = MOST_MODELS + MORE_FOR_A_CORE * cores
+        self._lasting = lasting
+        self._counting = threading.Lock()
+        self._compiler = ThreadPoolExecutor(1, "compiler")
+
+    @contextmanager
+    def request(self, size: Size, jobs: int) -> Iterator[Request]:
+        """One that is the caller's alone, for this many pictures of this size."""
+        shape, request = size, self._take(size)
+        if request is None:
+            self._note_lack(size, jobs)
+            shape, request = ANY_SHAPE, self._take(ANY_SHAPE) or self._compile(ANY_SHAPE)
+        request.resize(size)
+        try:
+            yield request
+        finally:
+            self._idle[shape].append(request)
+
+    def _take(self, shape: Size) -> Request | None:
+        try:
+            return self._idle[shape].pop()
+        except IndexError:
+            return None
+
+    def _note_lack(self, size: Size, jobs: int) -> None:
+        with self._counting:
+            is_new = size not in self._went_without
+            self._went_without[size] += jobs
+            if self._room and (self._went_without[size] >= EARNED_BY_JOBS or (is_new and self._lasting)):
+                self._room, self._went_without[size] = self._room - 1, -sys.maxsize
+                self._compiler.submit(self._add, size)
+
+    def _add(self, size: Size) -> None:
+        self._idle[size].append(self._compile(size))
+        with self._counting:
+            self._went_without[size] = 0
+
+    def _compile(self, shape: Size) -> Request:
+        model = self._model.clone()
+        model.reshape([1, shape[1], shape[0], 3])
+        config = {
+            "INFERENCE_PRECISION_HINT": self.precision,
+            "NUM_STREAMS": 1,  # it then runs in the caller's thread
+            "INFERENCE_NUM_THREADS": 1,
+            "ENABLE_CPU_PINNING": False,  # or every detector process would take the first core
+        }
+        return Request(self._core.compile_model(model, "CPU", config))
