@@ -18,6 +18,7 @@ from bem_actors.sizing import Node, Sizing, wanted_detectors
 
 log = logging.getLogger("bem")
 REVIEW_INTERVAL_S = 5
+LAGGING_FRAMES = 128
 SHRINK_AFTER_REVIEWS = 24
 
 
@@ -99,9 +100,7 @@ class DetectorPool:
             worked_s, member.reviewed_worked_s = worked_s + total - member.reviewed_worked_s, total
         if not ready:
             return
-        wanted = wanted_detectors(
-            len(ready), worked_s / elapsed / len(ready), lag > 2 * self._settings.batch_size
-        )
+        wanted = wanted_detectors(len(ready), worked_s / elapsed / len(ready), lag > LAGGING_FRAMES)
         self._idle_reviews = self._idle_reviews + 1 if wanted < self._wanted else 0
         if wanted > self._wanted or self._idle_reviews >= SHRINK_AFTER_REVIEWS:
             self._wanted, self._idle_reviews = int(min(wanted, self._most)), 0

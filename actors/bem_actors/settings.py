@@ -65,7 +65,7 @@ class Settings(BaseSettings, PipelineSettings):
         default=None, ge=1, description="The most detector actors. Unset: as many as the cluster holds."
     )
     gpu_share: float = Field(default=1, gt=0, le=1, description="The share of a GPU that a detector takes.")
-    batch_size: int = Field(default=64, ge=1, le=1024, description="The most frames in a batch.")
+    batch_size: int = Field(default=256, ge=1, le=1024, description="The most frames in a batch.")
     batch_wait_ms: int = Field(default=100, ge=0, le=5000, description="How long a batch waits to fill.")
     hang_s: float = Field(default=10, ge=1, description="An actor that is silent for so long is replaced.")
     stall_s: float = Field(

@@ -14,6 +14,7 @@ from bem.offline import go_offline
 from bem.pictures import Size
 
 ANY_SHAPE = -1, -1
+FIRST_SIZE = 128, 128
 EARNED_BY_JOBS = 40
 """Compiling a shape's own model takes as long as it would have saved this many jobs."""
 MOST_MODELS, MORE_FOR_A_CORE = 40, 8
@@ -57,6 +58,11 @@ class Models:
         self._lasting = lasting
         self._counting = threading.Lock()
         self._compiler = ThreadPoolExecutor(1, "compiler")
+        # OpenVINO's first use of numpy deadlocks if two threads make it at once.
+        first = self._compile(ANY_SHAPE)
+        first.resize(FIRST_SIZE)
+        first.run()
+        self._idle[ANY_SHAPE].append(first)
 
     @contextmanager
     def request(self, size: Size, jobs: int) -> Iterator[Request]:

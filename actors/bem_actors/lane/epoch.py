@@ -103,7 +103,8 @@ class Epoch:
             self._next_retire_at = began + RETIRE_INTERVAL_S
             self._retire(batch, self._plan.settings.idle_s)
         if batch.offsets or batch.steps:
-            self._next_batch_at = 0 if full else began + self._plan.settings.batch_wait_ms / 1000
+            wait_ms = 0 if full or self._intake.behind else self._plan.settings.batch_wait_ms
+            self._next_batch_at = began + wait_ms / 1000
             batch.tally.observe(time.monotonic() - began, "stage_seconds", "source")
             self._send(batch, detectors)
 

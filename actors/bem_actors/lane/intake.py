@@ -42,6 +42,8 @@ class Intake(ConsumerRebalanceListener):
 
     group: ConsumerGroupMetadata
     backlog: Backlog
+    behind = False
+    """Kafka held more than the last fetch could bring."""
 
     def __init__(self, settings: Settings, name: str) -> None:
         self._settings = settings
@@ -118,6 +120,10 @@ class Intake(ConsumerRebalanceListener):
             return
         finally:
             self._check_generation()
+        if fetched:
+            # A transaction's marker may lie after its last record.
+            ends = ((self._consumer.highwater(place), records[-1]) for place, records in fetched.items())
+            self.behind = any(end is not None and end > last.offset + 2 for end, last in ends)
         for records in fetched.values():
             for record in records:
                 self.backlog.add(_incoming(record))

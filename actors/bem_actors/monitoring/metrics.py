@@ -25,7 +25,7 @@ COUNTERS: dict[str, tuple[str, list[str]]] = {
 }
 SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 1, 2.5, 5, 15, 60, 300, 3600)
 HISTOGRAMS: dict[str, tuple[str, list[str], tuple[float, ...]]] = {
-    "batch_size_frames": ("Frames in a detector's batch.", [], (1, 2, 4, 8, 16, 32, 64, 128)),
+    "batch_size_frames": ("Frames in a detector's batch.", [], (1, 2, 4, 8, 16, 32, 64, 128, 256)),
     "stage_seconds": ("A batch's time in each stage.", ["stage"], (0.001, 0.0025, *SECONDS[:-3])),
     "latency_seconds": ("From a frame's record timestamp to its commit.", [], SECONDS),
 }
