@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 
 EXPORT_FORMAT = 3
 """Raise it when the exported graph changes, so that cached exports are made again."""
+SHARE_PIXELS = 600_000
 
 
 def exported(weights: Path) -> Path | None:
@@ -105,12 +106,13 @@ class Share(NamedTuple):
 
 
 def _shares(sizes: list[Size], threads: int) -> list[Share]:
-    """A size is split only if it is more than a core's part. The largest go first, to finish together."""
+    """Only a size that is much of the work is split, since it then needs two models. The largest go first."""
     alike = defaultdict(list)
     for index, size in enumerate(sizes):
         alike[size].append(index)
     shares, pixels = [], sum(map(math.prod, sizes))
     for size, jobs in alike.items():
-        parts = min(math.ceil(threads * len(jobs) * math.prod(size) / pixels), len(jobs))
+        own = len(jobs) * math.prod(size)
+        parts = min(max(math.ceil(threads * own / pixels), own // SHARE_PIXELS), len(jobs))
         shares += (Share(size, jobs[part::parts]) for part in range(parts))
     return sorted(shares, key=lambda share: -len(share.jobs) * math.prod(share.size))

@@ -27,7 +27,7 @@ CONSUMER = {
     "heartbeat_interval_ms": 1000,
     "metadata_max_age_ms": 10_000,  # so soon are new partitions noticed
     # A fetch may leave out partitions that have just answered, and they then wait for its end.
-    "fetch_max_wait_ms": 100,
+    "fetch_max_wait_ms": 200,
     "fetch_max_bytes": 8 * 2**20,
     "max_partition_fetch_bytes": 2 * 2**20,
 }
