@@ -15,7 +15,7 @@ from bem.camera import Outcome
 from bem.detectors.load import load_detector
 from bem.errors import BemError
 from bem.frame import Frame
-from bem.pipeline import Pipeline, Refused
+from bem.pipeline import BATCH, Pipeline, Refused
 from bem.read_ahead import read_ahead
 from bem.settings import PipelineSettings
 from bem.sources import DEFAULT_FPS, Source
@@ -96,7 +96,8 @@ class Filter:
                 failure.append(error)  # the frames before a break still get their results
 
         with closing(read_ahead(source.frames(camera_id))) as frames:
-            for result in Pipeline(self.settings, self._detector).run(noted(frames)):
+            pipeline = Pipeline(self.settings, self._detector)
+            for result in pipeline.run(noted(frames), 1 if source.live else BATCH):
                 yield waiting.popleft(), result
         if failure:
             raise failure[0]

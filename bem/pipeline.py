@@ -11,7 +11,7 @@ from bem.frame import Frame
 from bem.gate import Gate, Look
 from bem.settings import PipelineSettings
 
-BATCH = 8
+BATCH = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,10 +29,10 @@ class Pipeline:
         self._detector = detector
         self._cameras: dict[str, tuple[Gate, Camera]] = {}
 
-    def run(self, frames: Iterable[Frame]) -> Iterator[Outcome | Refused]:
+    def run(self, frames: Iterable[Frame], at_once: int = BATCH) -> Iterator[Outcome | Refused]:
         """One result for each frame, in order."""
         remaining = iter(frames)
-        while batch := list(islice(remaining, BATCH)):
+        while batch := list(islice(remaining, at_once)):
             yield from self._run_batch(batch)
 
     def camera(self, camera_id: str) -> Camera:

@@ -65,12 +65,15 @@ class OpenVinoDetector:
         self._exact, self._nms_iou = settings.exact, settings.nms_iou
         self._models = Models(folder / "model.xml", self._exact, threads, lasting)
         self.precision = self._models.precision
-        self._threads = threads
+        self._threads, self._lasting = threads, lasting
         self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
 
     def detect(self, jobs: Sequence[Job]) -> list[Sight | UnreadableFrame]:
+        # A caller with one frame at a time has nothing else for the cores to do. A service has.
+        cores = self._threads if len(jobs) == 1 and not self._lasting else 1
+
         def run(share: Share) -> dict[int, Sight | UnreadableFrame]:
-            with self._models.request(share.size, len(share.jobs)) as request:
+            with self._models.request(share.size, len(share.jobs), cores) as request:
                 return {index: self._detect(jobs[index], share.size, request) for index in share.jobs}
 
         shares = _shares([input_size(job, "padded") for job in jobs], self._threads)

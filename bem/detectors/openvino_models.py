@@ -1,4 +1,4 @@
-"""OpenVINO models, each for one core at a time: some for any shape of picture, and faster ones for one."""
+"""OpenVINO models, each for one caller at a time: some for any shape of picture, and faster ones for one."""
 
 import sys
 import threading
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from bem.arrays import Array
 from bem.offline import go_offline
@@ -19,6 +19,11 @@ EARNED_BY_JOBS = 40
 """Compiling a shape's own model takes as long as it would have saved this many jobs."""
 MOST_MODELS, MORE_FOR_A_CORE = 40, 8
 """They take about 30 MB each."""
+
+
+class Kind(NamedTuple):
+    shape: Size
+    cores: int
 
 
 class Request:
@@ -51,58 +56,59 @@ class Models:
         self._model = self._core.read_model(file)
         half = not exact and "BF16" in self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         self.precision = "bf16" if half else "f32"
-        self._idle: dict[Size, list[Request]] = defaultdict(list)
-        self._went_without: Counter[Size] = Counter()
-        """Jobs of each shape since it last got a model; far below zero while one is on its way."""
+        self._idle: dict[Kind, list[Request]] = defaultdict(list)
+        self._went_without: Counter[Kind] = Counter()
+        """Jobs of each kind since it last got a model; far below zero while one is on its way."""
         self._room = MOST_MODELS + MORE_FOR_A_CORE * cores
         self._lasting = lasting
         self._counting = threading.Lock()
         self._compiler = ThreadPoolExecutor(1, "compiler")
         # OpenVINO's first use of numpy deadlocks if two threads make it at once.
-        first = self._compile(ANY_SHAPE)
+        first = self._compile(Kind(ANY_SHAPE, 1))
         first.resize(FIRST_SIZE)
         first.run()
-        self._idle[ANY_SHAPE].append(first)
+        self._idle[Kind(ANY_SHAPE, 1)].append(first)
 
     @contextmanager
-    def request(self, size: Size, jobs: int) -> Iterator[Request]:
+    def request(self, size: Size, jobs: int, cores: int) -> Iterator[Request]:
         """One that is the caller's alone, for this many pictures of this size."""
-        shape, request = size, self._take(size)
-        if request is None:
-            self._note_lack(size, jobs)
-            shape, request = ANY_SHAPE, self._take(ANY_SHAPE) or self._compile(ANY_SHAPE)
+        kind = Kind(size, cores)
+        if (request := self._take(kind)) is None:
+            self._note_lack(kind, jobs)
+            kind = Kind(ANY_SHAPE, cores)
+            request = self._take(kind) or self._compile(kind)
         request.resize(size)
         try:
             yield request
         finally:
-            self._idle[shape].append(request)
+            self._idle[kind].append(request)
 
-    def _take(self, shape: Size) -> Request | None:
+    def _take(self, kind: Kind) -> Request | None:
         try:
-            return self._idle[shape].pop()
+            return self._idle[kind].pop()
         except IndexError:
             return None
 
-    def _note_lack(self, size: Size, jobs: int) -> None:
+    def _note_lack(self, kind: Kind, jobs: int) -> None:
         with self._counting:
-            is_new = size not in self._went_without
-            self._went_without[size] += jobs
-            if self._room and (self._went_without[size] >= EARNED_BY_JOBS or (is_new and self._lasting)):
-                self._room, self._went_without[size] = self._room - 1, -sys.maxsize
-                self._compiler.submit(self._add, size)
+            is_new = kind not in self._went_without
+            self._went_without[kind] += jobs
+            if self._room and (self._went_without[kind] >= EARNED_BY_JOBS or (is_new and self._lasting)):
+                self._room, self._went_without[kind] = self._room - 1, -sys.maxsize
+                self._compiler.submit(self._add, kind)
 
-    def _add(self, size: Size) -> None:
-        self._idle[size].append(self._compile(size))
+    def _add(self, kind: Kind) -> None:
+        self._idle[kind].append(self._compile(kind))
         with self._counting:
-            self._went_without[size] = 0
+            self._went_without[kind] = 0
 
-    def _compile(self, shape: Size) -> Request:
+    def _compile(self, kind: Kind) -> Request:
         model = self._model.clone()
-        model.reshape([1, shape[1], shape[0], 3])
+        model.reshape([1, kind.shape[1], kind.shape[0], 3])
         config = {
             "INFERENCE_PRECISION_HINT": self.precision,
             "NUM_STREAMS": 1,  # it then runs in the caller's thread
-            "INFERENCE_NUM_THREADS": 1,
+            "INFERENCE_NUM_THREADS": kind.cores,
             "ENABLE_CPU_PINNING": False,  # or every detector process would take the first core
         }
         return Request(self._core.compile_model(model, "CPU", config))

@@ -108,8 +108,8 @@ def test_a_shape_gives_the_same_results_once_it_has_its_own_model(yolo, precisio
     detector = load_detector(DetectorSettings(model=yolo, precision=precision, device="cpu"), 2)
     job = job_for(photo(), imgsz=256)
     [first] = detector.detect([job])
-    detector.detect([job] * EARNED_BY_JOBS)
-    wait_for(lambda: detector._models._idle[job.view.size], "the shape's own model")
+    detector.detect([job] * 2 * EARNED_BY_JOBS)
+    wait_for(lambda: detector._models._idle[job.view.size, 1], "the shape's own model")
     for later in detector.detect([job] * 2):
         np.testing.assert_array_equal(later.xyxy, first.xyxy)
         np.testing.assert_array_equal(later.features, first.features)
