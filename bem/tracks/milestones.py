@@ -21,7 +21,7 @@ def happenings(
     news: list[tuple[Track, Milestone, list[str]]] = []
     for finding, track in reported:
         if not finding.carried:
-            news += ((track, *each) for each in _milestones(track, present, rules, view))
+            news += ((track, *each) for each in _milestones(finding, track, present, rules, view))
     news += ((track, "left", rules.zones_of(track.seen, view)) for track in lost if track.arrived)
     return [
         Happening(what, track.id, track.label, track.score, track.seen, zones) for track, what, zones in news
@@ -29,11 +29,11 @@ def happenings(
 
 
 def _milestones(
-    track: Track, present: list[Track], rules: Rules, view: View
+    finding: Finding, track: Track, present: list[Track], rules: Rules, view: View
 ) -> Iterator[tuple[Milestone, list[str]]]:
     zones = rules.zones_of(track.seen, view)
     if not track.arrived:
-        if not _has_arrived(track, present, rules):
+        if not _has_arrived(finding, track, present, rules):
             return
         track.arrived, track.zones = True, zones
         yield "arrived", zones
@@ -50,9 +50,11 @@ def is_confirmed(track: Track) -> bool:
     return track.shown_s >= CONFIRMED_S
 
 
-def _has_arrived(track: Track, present: list[Track], rules: Rules) -> bool:
+def _has_arrived(finding: Finding, track: Track, present: list[Track], rules: Rules) -> bool:
     living = rules.suppressible[track.label]
     if not (is_confirmed(track) and (track.protected or (living and track.shown_s > IN_DOUBT_S))):
+        return False
+    if not (living or track.has_travelled or _is_new_by_itself(finding, present, rules)):
         return False
     # What someone carries, or a second name for the same thing, is no arrival of its own.
     hosts = stacked(
@@ -60,4 +62,10 @@ def _has_arrived(track: Track, present: list[Track], rules: Rules) -> bool:
         for other in present
         if other.arrived and other.label != track.label and (rules.suppressible[other.label] or not living)
     )
-    return not (overlaps(stacked([track.box]), hosts)[1] > 0.6).any()
+    return not (overlaps(stacked([track.box]), hosts)[1] > (0.6 if living else 0.5)).any()
+
+
+def _is_new_by_itself(thing: Finding, present: list[Track], rules: Rules) -> bool:
+    """Furniture also differs from the background while someone stands in front of it."""
+    alive = (track for track in present if rules.suppressible[track.label] and track.protected)
+    return thing.novel and not any(iou(thing.box, track.box) for track in alive)

@@ -1,6 +1,7 @@
 """What cameras see in the field, under default settings."""
 
 from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -146,21 +147,32 @@ def test_a_wavering_score_makes_one_object_without_flicker(watcher):
 
 
 class Insistent:
-    """A detector that sees the poster whoever covers it."""
+    """A detector that sees something in the poster's place, whoever covers it."""
 
-    def __init__(self, detector):
-        self.info, self._detector = detector.info, detector
+    def __init__(self, detector, label):
+        self.info, self._detector, self._label = detector.info, detector, detector.info.names.index(label)
         [self._poster] = Scene(posters=[POSTER]).truth(0)
 
     def detect(self, jobs):
         [sight] = self._detector.detect(jobs)
-        more = {"xyxy": [self._poster.box], "scores": [0.6], "classes": [0]}
+        more = {"xyxy": [self._poster.box], "scores": [0.6], "classes": [self._label]}
         return [replace(sight, **{name: np.concatenate([getattr(sight, name), more[name]]) for name in more})]
 
 
+def lingerer(x):
+    return Figure([(4, -60, 310), (6, x, 310), (9, x, 310), (12, 700, 310)], end=12)
+
+
+@pytest.mark.parametrize("x", [200, 225])
+def test_furniture_does_not_arrive_because_someone_stands_before_it(watcher, x):
+    camera = watcher(partial(Insistent, label="refrigerator"), full_frames=True)
+    camera.play(Scene(fps=3, figures=[lingerer(x)]), 0, 16)
+    assert [event.label for event in camera.objects if event.type == "arrived"] == ["person"]
+
+
 def test_a_passer_by_does_not_bring_a_poster_to_life(watcher):
-    lingerer = Figure([(4, -60, 310), (6, 200, 310), (9, 200, 310), (12, 700, 310)], end=12)
-    scene, camera = Scene(fps=3, posters=[POSTER], figures=[lingerer]), watcher(Insistent, full_frames=True)
+    scene = Scene(fps=3, posters=[POSTER], figures=[lingerer(200)])
+    camera = watcher(partial(Insistent, label="person"), full_frames=True)
     camera.play(scene, 0, 7)
     moments = camera.play(scene, 7, 16)
     assert times(moments, "phantoms") == times(moments, "missed") == []
