@@ -113,7 +113,8 @@ def _shares(sizes: list[Size], threads: int) -> list[Share]:
     alike = defaultdict(list)
     for index, size in enumerate(sizes):
         alike[size].append(index)
-    shares, pixels = [], sum(map(math.prod, sizes))
+    shares: list[Share] = []
+    pixels = sum(map(math.prod, sizes))
     for size, jobs in alike.items():
         own = len(jobs) * math.prod(size)
         parts = min(max(math.ceil(threads * own / pixels), own // SHARE_PIXELS), len(jobs))

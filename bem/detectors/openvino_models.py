@@ -1,5 +1,6 @@
 """OpenVINO models, each for one caller at a time: some for any shape of picture, and faster ones for one."""
 
+import logging
 import sys
 import threading
 from collections import Counter, defaultdict
@@ -12,6 +13,8 @@ from typing import Any, NamedTuple
 from bem.arrays import Array
 from bem.offline import go_offline
 from bem.pictures import Size
+
+log = logging.getLogger(__name__)
 
 ANY_SHAPE = -1, -1
 FIRST_SIZE = 128, 128
@@ -59,7 +62,8 @@ class Models:
         self._idle: dict[Kind, list[Request]] = defaultdict(list)
         self._went_without: Counter[Kind] = Counter()
         """Jobs of each kind since it last got a model; far below zero while one is on its way."""
-        self._room = MOST_MODELS + MORE_FOR_A_CORE * cores
+        self._kept_back = MORE_FOR_A_CORE * cores
+        self._room = MOST_MODELS + self._kept_back
         self._lasting = lasting
         self._counting = threading.Lock()
         self._compiler = ThreadPoolExecutor(1, "compiler")
@@ -91,14 +95,19 @@ class Models:
 
     def _note_lack(self, kind: Kind, jobs: int) -> None:
         with self._counting:
-            is_new = kind not in self._went_without
+            # Shapes that may never come again must leave room for those that will.
+            at_once = self._lasting and kind not in self._went_without and self._room > self._kept_back
             self._went_without[kind] += jobs
-            if self._room and (self._went_without[kind] >= EARNED_BY_JOBS or (is_new and self._lasting)):
+            if self._room and (self._went_without[kind] >= EARNED_BY_JOBS or at_once):
                 self._room, self._went_without[kind] = self._room - 1, -sys.maxsize
                 self._compiler.submit(self._add, kind)
 
     def _add(self, kind: Kind) -> None:
-        self._idle[kind].append(self._compile(kind))
+        try:
+            self._idle[kind].append(self._compile(kind))
+        except (RuntimeError, MemoryError) as error:
+            log.warning("Pictures of %dx%d stay on the slower model: %s", *kind.shape, error)
+            return
         with self._counting:
             self._went_without[kind] = 0
 

@@ -179,5 +179,4 @@ def _crowded(boxes: list[Finding], rules: Rules) -> list[bool]:
     strong = [box for box in boxes if rules.is_strong(box)]
     shared = overlaps(stacked(box.box for box in boxes), stacked(box.box for box in strong))[0]
     alike = np.equal.outer([box.label for box in boxes], [box.label for box in strong])
-    crowded: list[bool] = (alike & (shared > 0) & (shared < 0.5)).any(1).tolist()
-    return crowded
+    return [bool(count) for count in (alike & (shared > 0) & (shared < 0.5)).sum(1).tolist()]

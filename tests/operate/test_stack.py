@@ -103,13 +103,14 @@ def stack(tmp_path_factory, weights):
         def has_come():
             events = [json.loads(record.value) for record in records(settings, settings.topics.objects)]
             in_zone = any(event["type"] != "left" and event.get("zones") for event in events)
+            gone = any(event["type"] == "left" and event.get("zones") for event in events)
             suppressed = stack.query('rate(bem_detections_total{reason="background"}[5m]) > 0')
-            return in_zone and suppressed
+            return in_zone and gone and suppressed
 
         with RtspCamera(stack.folder, SCENE.picture, FPS) as camera:
             publisher = stack.start("publish", BEM, BEM_PUBLISH__CAMERAS__GATE__SOURCE=camera.url)
             wait_for(lambda: accepts(stack.ports[9090]) and stack.query("up == 1"), "Prometheus")
-            service.wait_for(has_come, "a walker in the zone and the poster suppressed")
+            service.wait_for(has_come, "a walker to pass through the zone, and the poster suppressed")
             assert publisher.stop() == 0
         with closing(clients.admin(settings)) as admin:
             service.wait_for(lambda: not any(group_lag(admin, settings).values()), "the last frames")
@@ -174,4 +175,4 @@ def test_the_occupancy_example(stack, consumer_python):
         counts.wait_for(
             lambda: '"people": 1, "zones": {"door": 1}' in counts.output(), "the walker at the door"
         )
-        assert '"people": 0, "zones": {}' in counts.output()
+        counts.wait_for(lambda: '"people": 0, "zones": {}' in counts.output(), "the empty scene")

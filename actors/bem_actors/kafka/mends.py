@@ -1,4 +1,4 @@
-"""Mends to kafka-python. They lean on its internals: if those change, it is as it was without them."""
+"""Mends to kafka-python. They lean on its internals, so check them when raising its version."""
 
 import logging
 from collections.abc import Callable

@@ -89,7 +89,7 @@ class Intake(ConsumerRebalanceListener):
     def rewind(self, partitions: list[int]) -> Offsets:
         """Go back to the last commit. Returns where reading starts."""
         places = [place for place in self._consumer.assignment() if place.partition in partitions]
-        self.backlog, self._paused = Backlog(BACKLOG_BYTES), set()
+        self.backlog, self._paused, self.behind = Backlog(BACKLOG_BYTES), set(), False
         firsts = self._consumer.beginning_offsets(places, timeout_ms=30_000)
         starts: Offsets = {}
         for place in places:

@@ -165,10 +165,23 @@ def _end_last_session(java: list[str], folder: Path, controller: str) -> None:
     process = _launch(java, folder, *alone)
     try:
         _wait_until_started(process, folder)
-        _logs(b"Fencing broker", process, folder, FENCE_LIMIT_S)  # no line comes if that was done before
+        if _logs(b"Fencing broker", process, folder, FENCE_LIMIT_S):  # no line comes if that was done before
+            _wait_until_written(folder)
     finally:
         process.terminate()
         process.wait()
+
+
+def _wait_until_written(folder: Path) -> None:
+    """The controller logs a decision before it stores it, and drops it if stopped in between.
+
+    It writes twice a second, in order, and the first write to come may be an earlier one.
+    """
+    sizes: set[int] = set()
+    deadline = time.monotonic() + FENCE_LIMIT_S
+    while len(sizes) < 3 and time.monotonic() < deadline:
+        sizes.add(sum(file.stat().st_size for file in folder.glob("data/__cluster_metadata-0/*.log")))
+        time.sleep(0.05)
 
 
 def _format(java: list[str], folder: Path) -> None:
