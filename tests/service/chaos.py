@@ -165,8 +165,9 @@ def audit(settings, frames):
 @click.option("--lanes", default=2)
 @click.option("--seed", default=0)
 @click.option("--hang-s", default=10.0)
-def main(faults, only, seconds, cameras, lanes, seed, hang_s):
-    frames = interleaved(street(f"camera-{n}", seconds, seed + n) for n in range(cameras))
+@click.option("--apart", is_flag=True, help="Walkers never meet. In a short run 2% means every arrival.")
+def main(faults, only, seconds, cameras, lanes, seed, hang_s, apart):
+    frames = interleaved(street(f"camera-{n}", seconds, seed + n, apart=apart) for n in range(cameras))
     kinds = random.Random(seed).sample(only or FAULTS, len(only or FAULTS))
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bem-chaos-")))

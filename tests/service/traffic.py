@@ -20,9 +20,16 @@ def jpeg(picture):
     return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
 
 
-def street(camera_id, seconds, seed=0, fps=5):
-    """Encoded frames of walkers and a poster."""
-    frames = demo_scene(seed, fps=fps).frames(camera_id, seconds)
+def street(camera_id, seconds, seed=0, fps=5, apart=False):
+    """Encoded frames of walkers and a poster. With `apart`, each has left well before the next comes."""
+    scene = demo_scene(seed, fps=fps)
+    if apart:
+        lone = []
+        for figure in scene.figures:
+            if figure.end < seconds and (not lone or figure.path[0][0] > lone[-1].end + 1):
+                lone.append(figure)
+        scene = replace(scene, figures=lone)
+    frames = scene.frames(camera_id, seconds)
     return [replace(frame, image=jpeg(frame.image)) for frame in frames]
 
 
