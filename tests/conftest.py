@@ -7,6 +7,7 @@ from contextlib import ExitStack
 import pytest
 
 from bem_cli.broker import Broker
+from tests.detectors.models import real_yolo
 from tests.support import SHARED, RunningService, isolated_settings
 
 
@@ -22,6 +23,12 @@ def shared():
 @pytest.fixture(scope="session")
 def weights(shared):
     return shared / "models" / "yolo11n.pt"
+
+
+@pytest.fixture(scope="session")
+def real_small_model():
+    """DETR, which otherwise stands in, is too slow for thousands of frames and too poor on tiny ones."""
+    return real_yolo() or pytest.skip("needs yolo11n.pt, from ../shared or a download")
 
 
 @pytest.fixture(scope="session")

@@ -37,6 +37,7 @@ def evaluated(footage):
     return result, json.loads((footage / "results.json").read_text())
 
 
+@pytest.mark.usefixtures("real_small_model")
 def test_every_method_is_compared(evaluated):
     printed, results = evaluated
     methods = results["total"]["methods"]
@@ -112,6 +113,7 @@ def test_labels_are_never_overwritten(footage):
     )
 
 
+@pytest.mark.usefixtures("real_small_model")
 def test_probe_follows_an_object_and_tells_where_it_dips(tmp_path):
     picture = tmp_path / "poster.png"
     cv2.imwrite(str(picture), Scene(size=(256, 192), posters=[Poster(232, 130, height=70)]).picture(0))

@@ -28,6 +28,7 @@ def cleaner():
     return api.Filter(real_model(), imgsz=IMGSZ)
 
 
+@pytest.mark.usefixtures("real_small_model")
 def test_the_poster_is_suppressed_and_the_walker_kept(filtered):
     events = read_lines(filtered / "events")
     assert [(e["camera_id"], e["seq"], e["ts_ms"]) for e in events] == [
@@ -41,6 +42,7 @@ def test_the_poster_is_suppressed_and_the_walker_kept(filtered):
     assert [event["type"] for event in read_lines(filtered / "objects")].count("arrived") == 1
 
 
+@pytest.mark.usefixtures("real_small_model")
 def test_the_video_shows_both(filtered):
     with Source(filtered / "drawn.mp4") as source:
         frames = list(source.frames())

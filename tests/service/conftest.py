@@ -1,13 +1,11 @@
 import pytest
 
-from tests.detectors.models import real_yolo
 from tests.support import isolated_settings
 
 
 @pytest.fixture(scope="session")
-def model():
-    """The service's tests send thousands of frames, which only a small model gets through in time."""
-    return real_yolo() or pytest.skip("needs yolo11n.pt, from ../shared or a download")
+def model(real_small_model):
+    return real_small_model
 
 
 @pytest.fixture(scope="session")
