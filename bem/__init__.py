@@ -8,11 +8,11 @@ from bem.errors import BemError, UnreadableFrame
 if TYPE_CHECKING:
     from bem.api import Filter, to_supervision
     from bem.camera import Outcome
-    from bem.drawing import annotate
+    from bem.media.drawing import annotate
 
 __all__ = ["BemError", "Filter", "Outcome", "UnreadableFrame", "annotate", "to_supervision"]
 
-_MODULES = {"Filter": "api", "to_supervision": "api", "Outcome": "camera", "annotate": "drawing"}
+_MODULES = {"Filter": "api", "to_supervision": "api", "Outcome": "camera", "annotate": "media.drawing"}
 
 
 def __getattr__(name: str) -> Any:

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydantic import ValidationError
 
-from bem.arrays import Picture
 from bem.camera import Outcome
+from bem.core.arrays import Picture
+from bem.core.frame import Frame
 from bem.detectors.load import load_detector
 from bem.errors import BemError
-from bem.frame import Frame
+from bem.media.read_ahead import read_ahead
+from bem.media.sources import DEFAULT_FPS, Source
 from bem.pipeline import BATCH, Pipeline, Refused
-from bem.read_ahead import read_ahead
 from bem.settings import PipelineSettings
-from bem.sources import DEFAULT_FPS, Source
 from bem_schemas import FrameEvent
 
 if TYPE_CHECKING:

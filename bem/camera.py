@@ -4,19 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bem.boxes import Xyxy
-from bem.detectors.interface import ModelInfo, Sight
+from bem.core.boxes import Xyxy
+from bem.core.results import Candidate, FrameResult
+from bem.core.state import UnusableState
+from bem.core.view import View
+from bem.detectors.interface import DetectorOutput, ModelInfo
 from bem.errors import BemError
-from bem.findings import Finding, Judgement
-from bem.gate import Look
+from bem.gate import GateResult
 from bem.gate.mosaic import Mosaic
-from bem.memory.method import Method, NeedsConfirmation
-from bem.memory.paper import Detect, Paper
 from bem.memory.regional import Regional
-from bem.rules import Rules
+from bem.methods.base import Method, NeedsConfirmation
+from bem.methods.paper import Detect, Paper
+from bem.methods.rules import Rules
 from bem.settings import PipelineSettings
-from bem.state import UnusableState
-from bem.view import View
 from bem_schemas import Command, CommandAck, Detection, FrameEvent, ObjectEvent, SceneEvent, Suppressed
 
 STATE_PARTS = ("tracks", "prototypes", "embedding")
@@ -34,7 +34,7 @@ class Camera:
         self._names = info.names
         self._rules = Rules(settings, camera_id, info.names)
         self._mosaic = Mosaic()
-        self._screened: list[Finding] = []
+        self._screened: list[Candidate] = []
         self._method: Method
         if settings.method == "paper":
             self._method = Paper(self._rules, info, detect)
@@ -43,16 +43,16 @@ class Camera:
         else:
             self._method = Method(self._rules)
 
-    def update(self, look: Look, sight: Sight | None) -> Outcome:
+    def update(self, look: GateResult, output: DetectorOutput | None) -> Outcome:
         """Apply the camera's next frame. Raises BrokenChain, and is then as it was."""
-        boxes = self._mosaic.update(look, sight)
-        if sight is not None:
+        boxes = self._mosaic.update(look, output)
+        if output is not None:
             self._boxes, self._screened = self._rules.screen(boxes, look.view)
         self._method.clock.tick(look.ts_ms)
-        judgement = self._method.judge(look, sight, self._boxes)
-        return Outcome(self._frame_event(look, judgement), self._object_events(look, judgement))
+        result = self._method.judge(look, output, self._boxes)
+        return Outcome(self._frame_event(look, result), self._object_events(look, result))
 
-    def obey(self, command: Command) -> CommandAck:
+    def apply_command(self, command: Command) -> CommandAck:
         ack = CommandAck(
             event_id=f"command/{command.command_id}",
             camera_id=self._id,
@@ -84,15 +84,17 @@ class Camera:
                 problems.append((part, error.reason, str(error)))
         return problems
 
-    def _frame_event(self, look: Look, judgement: Judgement) -> FrameEvent:
-        findings = judgement.findings + self._screened
+    def _frame_event(self, look: GateResult, result: FrameResult) -> FrameEvent:
+        candidates = result.candidates + self._screened
         kept, suppressed = [], []
-        for finding, box in zip(findings, _in_frame([f.box for f in findings], look.view), strict=True):
-            label = self._names[finding.label]
-            score, raw_score = round(finding.score, 4), round(finding.raw_score, 4)
-            if finding.reason:
+        for candidate, box in zip(candidates, _in_frame([f.box for f in candidates], look.view), strict=True):
+            label = self._names[candidate.label]
+            score, raw_score = round(candidate.score, 4), round(candidate.raw_score, 4)
+            if candidate.reason:
                 suppressed.append(
-                    Suppressed(label=label, score=score, raw_score=raw_score, box=box, reason=finding.reason)
+                    Suppressed(
+                        label=label, score=score, raw_score=raw_score, box=box, reason=candidate.reason
+                    )
                 )
                 continue
             kept.append(
@@ -101,10 +103,10 @@ class Camera:
                     score=score,
                     raw_score=raw_score,
                     box=box,
-                    track_id=finding.track_id,
-                    stationary=finding.stationary,
-                    carried=finding.carried,
-                    zones=self._rules.zones_of(finding.box, look.view),
+                    track_id=candidate.track_id,
+                    stationary=candidate.stationary,
+                    carried=candidate.carried,
+                    zones=self._rules.zones_of(candidate.box, look.view),
                 )
             )
         return FrameEvent(
@@ -114,17 +116,17 @@ class Camera:
             ts_ms=look.ts_ms,
             width=look.view.frame[0],
             height=look.view.frame[1],
-            state=judgement.state,
-            similarity=None if judgement.similarity is None else round(judgement.similarity, 6),
+            state=result.state,
+            similarity=None if result.similarity is None else round(result.similarity, 6),
             looked_at=round(look.share, 3),
             detections=kept,
             suppressed=suppressed,
         )
 
-    def _object_events(self, look: Look, judgement: Judgement) -> list[ObjectEvent | SceneEvent]:
+    def _object_events(self, look: GateResult, result: FrameResult) -> list[ObjectEvent | SceneEvent]:
         events: list[ObjectEvent | SceneEvent] = []
-        if upheaval := judgement.upheaval:
-            shift, scale = upheaval.shift, look.view.scale
+        if scene_change := result.scene_change:
+            shift, scale = scene_change.shift, look.view.scale
             events.append(
                 SceneEvent(
                     event_id=f"{look.event_id}/scene",
@@ -132,11 +134,11 @@ class Camera:
                     ts_ms=look.ts_ms,
                     seq=look.seq,
                     frame_id=look.event_id,
-                    change=upheaval.change,
+                    change=scene_change.change,
                     shift=shift and (round(shift[0] / scale, 1), round(shift[1] / scale, 1)),
                 )
             )
-        for happening in judgement.happenings:
+        for happening in result.happenings:
             events.append(
                 ObjectEvent(
                     event_id=f"{look.event_id}/{happening.track_id}/{happening.milestone}",

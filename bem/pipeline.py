@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from itertools import islice
 
 from bem.camera import Camera, Outcome
-from bem.detectors.interface import Detector, Job
+from bem.core.frame import Frame
+from bem.detectors.interface import Detector, InferenceRequest
 from bem.errors import BrokenChain, UnreadableFrame
-from bem.frame import Frame
-from bem.gate import Gate, Look
+from bem.gate import Gate, GateResult
 from bem.settings import PipelineSettings
 
 BATCH = 16
@@ -44,7 +44,7 @@ class Pipeline:
             self._cameras[camera_id] = Gate(*common), Camera(*common, self._detector.detect)
         return self._cameras[camera_id]
 
-    def _look(self, frame: Frame) -> tuple[Look | UnreadableFrame, Job | None]:
+    def _look(self, frame: Frame) -> tuple[GateResult | UnreadableFrame, InferenceRequest | None]:
         try:
             return self._stages(frame.camera_id)[0].look(frame)
         except UnreadableFrame as error:
@@ -53,19 +53,19 @@ class Pipeline:
     def _run_batch(self, frames: Sequence[Frame]) -> list[Outcome | Refused]:
         looks = [self._look(frame) for frame in frames]
         jobs = [job for _, job in looks if job]
-        sights = iter(self._detector.detect(jobs) if jobs else ())
+        outputs = iter(self._detector.detect(jobs) if jobs else ())
         results: list[Outcome | Refused] = []
         for frame, (look, job) in zip(frames, looks, strict=True):
             gate, camera = self._stages(frame.camera_id)
-            sight = next(sights) if job else None
+            output = next(outputs) if job else None
             if isinstance(look, UnreadableFrame):
                 results.append(Refused(frame, look))
-            elif isinstance(sight, UnreadableFrame):
+            elif isinstance(output, UnreadableFrame):
                 gate.reset()
-                results.append(Refused(frame, sight))
+                results.append(Refused(frame, output))
             else:
                 try:
-                    results.append(camera.update(look, sight))
+                    results.append(camera.update(look, output))
                 except BrokenChain:
                     gate.reset()
                     results += self._run_batch([frame])

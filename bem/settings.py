@@ -14,6 +14,8 @@ Threshold = Annotated[float, Field(gt=0, lt=1)]
 Polygon = Annotated[list[tuple[Share, Share]], Field(min_length=3)]
 Method = Literal["regional", "paper", "none"]
 
+WEAK_SHARE = 0.4
+"""A box down to this share of its threshold may continue a track."""
 LIVING = (
     *("person", "people", "pedestrian", "man", "woman", "child", "animal"),
     *("bird", "cat", "dog", "horse", "sheep", "cow", "elephant", "bear", "zebra", "giraffe"),
@@ -66,6 +68,12 @@ class PipelineSettings(DetectorSettings):
             if key in self.cameras:
                 merged |= self.cameras[key].model_dump(exclude_unset=True)
         return CameraSettings.model_validate(merged)
+
+    def detector_floor(self, camera_id: str) -> float:
+        """The lowest score of which a camera can make use."""
+        camera = self.for_camera(camera_id)
+        lowest = min([camera.conf or self.conf, *camera.class_conf.values()])
+        return lowest * WEAK_SHARE if self.method == "regional" else lowest
 
     def check_classes(self, names: tuple[str, ...]) -> None:
         """Refuse a class that the model lacks: a misspelt one would hide everything of its kind."""

@@ -9,17 +9,17 @@ from statistics import fmean
 import numpy as np
 from pydantic import BaseModel
 
-from bem.boxes import Boxes
+from bem.core.boxes import Boxes
+from bem.core.view import fit
 from bem.crowds.detector import LearnedDetector
 from bem.crowds.learned import Recipe
 from bem.crowds.samples import Sample, Sampler
 from bem.crowds.scoring import Score, score, score_greedy, score_learned, split
 from bem.crowds.training import train
-from bem.detectors.interface import Detector, Job
+from bem.detectors.interface import Detector, InferenceRequest
 from bem.evaluation.footage import Footage
 from bem.evaluation.matching import boxes_of
 from bem.pipeline import Pipeline, Refused
-from bem.view import fit
 
 RECIPES = {
     "gossipnet": Recipe(kind="gossipnet"),
@@ -120,13 +120,16 @@ class Contest:
 
         return score(choose, tests, self._sampler, conf=0).model_copy(update={"ap50": None})
 
-    def _timed_jobs(self, footage: Footage) -> list[Job]:
+    def _timed_jobs(self, footage: Footage) -> list[InferenceRequest]:
         imgsz, stride = self._settings.imgsz, self._sampler.detector.info.stride
         frames = self._sampler.labelled(footage, TIMED_FRAMES)
-        return [Job(frame.image, fit(*size, imgsz, stride), self._settings.conf) for frame, size, _ in frames]
+        return [
+            InferenceRequest(frame.image, fit(*size, imgsz, stride), self._settings.conf)
+            for frame, size, _ in frames
+        ]
 
 
-def _ms_a_frame(detectors: dict[str, Detector], jobs: list[Job]) -> dict[str, float]:
+def _ms_a_frame(detectors: dict[str, Detector], jobs: list[InferenceRequest]) -> dict[str, float]:
     """They take turns, and each frame's quickest run counts, so that other programs disturb little."""
     quickest = {detector: [math.inf] * len(jobs) for detector in detectors.values()}
     for _, (index, job), detector in product(range(TIMED_RUNS), enumerate(jobs), quickest):

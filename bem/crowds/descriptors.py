@@ -5,8 +5,8 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from bem.arrays import Array, Picture
-from bem.boxes import window
+from bem.core.arrays import Array, Picture
+from bem.core.boxes import window
 
 Descriptor = Literal["fast", "scharr"]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from bem.boxes import Boxes, overlaps
+from bem.core.boxes import Boxes, overlaps
 from bem.crowds.descriptors import Descriptor
 from bem.crowds.layers import Layout, Values, Weights, dense, largest, relu, rescored, standardised
 from bem.crowds.proposals import Proposals, sides

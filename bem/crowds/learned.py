@@ -9,8 +9,8 @@ from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from bem.arrays import Array
-from bem.boxes import Boxes
+from bem.core.arrays import Array
+from bem.core.boxes import Boxes
 from bem.crowds import gossipnet, pairs
 from bem.crowds.descriptors import Descriptor
 from bem.crowds.layers import Layout, shapes

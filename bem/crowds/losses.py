@@ -10,8 +10,8 @@ from scipy.special import expit
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, smooth_l1_loss
 
-from bem.arrays import Array
-from bem.boxes import overlaps
+from bem.core.arrays import Array
+from bem.core.boxes import overlaps
 from bem.crowds import gossipnet, pairs
 from bem.crowds.layers import Weights
 from bem.crowds.learned import Recipe

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import expit
 
-from bem.arrays import Array
-from bem.boxes import Boxes, overlaps
+from bem.core.arrays import Array
+from bem.core.boxes import Boxes, overlaps
 from bem.crowds.layers import Layout, Values, Weights, dense, relu, rescored, standardised
 from bem.crowds.proposals import FLOOR, Proposals, sides
 from bem.detectors.boxes import best_first

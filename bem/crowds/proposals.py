@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logit, softmax
 
-from bem.arrays import Array
-from bem.boxes import Boxes, overlaps
+from bem.core.arrays import Array
+from bem.core.boxes import Boxes, overlaps
 from bem.crowds.descriptors import Descriptor, describe
 from bem.detectors.boxes import greedy_nms
-from bem.detectors.interface import Sight
+from bem.detectors.interface import DetectorOutput
 
 FLOOR = 0.01
 """Candidates are taken down to this score, whatever the threshold, since rescoring may raise them."""
@@ -41,10 +41,10 @@ def label_numbers(names: Sequence[str], classes: Mapping[str, str]) -> Array:
     return np.array([labels.index(classes[name]) if name in classes else -1 for name in names])
 
 
-def propose(sight: Sight, labels: Array, descriptors: Iterable[Descriptor]) -> Proposals:
+def propose(output: DetectorOutput, labels: Array, descriptors: Iterable[Descriptor]) -> Proposals:
     """`sight` is raw, and `labels` come from `label_numbers`."""
-    assert sight.raw is not None
-    every = Boxes(sight.xyxy, sight.scores, sight.classes)
+    assert output.raw is not None
+    every = Boxes(output.xyxy, output.scores, output.classes)
     has_size = (sides(every.xyxy) > 1).all(1)
     rows = np.flatnonzero((labels[every.classes] >= 0) & (every.scores > FLOOR) & has_size)
     candidates = every[rows]
@@ -58,8 +58,8 @@ def propose(sight: Sight, labels: Array, descriptors: Iterable[Descriptor]) -> P
         boxes,
         labels[boxes.classes],
         np.column_stack(evidence).astype(np.float32),
-        _spreads(sight.raw.side_logits[rows]),
-        {name: describe(sight.raw.picture, boxes.xyxy, name) for name in descriptors},
+        _spreads(output.raw.side_logits[rows]),
+        {name: describe(output.raw.picture, boxes.xyxy, name) for name in descriptors},
     )
 
 

@@ -8,18 +8,18 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from bem.boxes import Boxes
+from bem.core.boxes import Boxes
+from bem.core.frame import Frame
+from bem.core.view import View, fit
 from bem.crowds.descriptors import Descriptor
 from bem.crowds.proposals import FLOOR, Proposals, label_numbers, propose
-from bem.detectors.interface import Detector, Job, Sight
+from bem.detectors.interface import Detector, DetectorOutput, InferenceRequest
 from bem.errors import BemError, UnreadableFrame
 from bem.evaluation.footage import Footage
 from bem.evaluation.matching import Judged, judge
 from bem.evaluation.truth import Truth
-from bem.frame import Frame
-from bem.pictures import Size, decode, measure
+from bem.media.pictures import Size, decode, measure
 from bem.settings import PipelineSettings
-from bem.view import View, fit
 
 ZOOMS = (0.6, 1.25, 0.8, 1.5)
 """Each frame is also seen mirrored, at one of these, so that little footage teaches more sizes."""
@@ -65,16 +65,18 @@ class Sampler:
             stride, imgsz = self.detector.info.stride, self.settings.imgsz
             zoomed = round(imgsz * ZOOMS[number % len(ZOOMS)] / stride) * stride
             jobs = (
-                Job(picture, fit(*size, imgsz, stride), FLOOR, raw=True),
-                Job(cv2.flip(picture, 1), fit(*size, zoomed, stride), FLOOR, raw=True),
+                InferenceRequest(picture, fit(*size, imgsz, stride), FLOOR, raw=True),
+                InferenceRequest(cv2.flip(picture, 1), fit(*size, zoomed, stride), FLOOR, raw=True),
             )
             flipped = replace(truth, xyxy=truth.xyxy[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (size[0], 0) * 2)
-            for job, sight, seen in zip(jobs, self.detector.detect(jobs), (truth, flipped), strict=True):
-                assert isinstance(sight, Sight)  # the picture is decoded already
-                if sight.raw is None:
+            for job, output, seen in zip(jobs, self.detector.detect(jobs), (truth, flipped), strict=True):
+                assert isinstance(output, DetectorOutput)  # the picture is decoded already
+                if output.raw is None:
                     raise BemError(f"{Path(self.settings.model).name} has no NMS to replace: it needs none")
-                candidates = Boxes(sight.xyxy, sight.scores, sight.classes)[self.labels[sight.classes] >= 0]
-                proposals = propose(sight, self.labels, self._descriptors)
+                candidates = Boxes(output.xyxy, output.scores, output.classes)[
+                    self.labels[output.classes] >= 0
+                ]
+                proposals = propose(output, self.labels, self._descriptors)
                 samples.append(Sample(frame.seq, job.view, seen, candidates, proposals, seen is flipped))
         return samples
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from pydantic import BaseModel
 
-from bem.boxes import Boxes
+from bem.core.boxes import Boxes
 from bem.crowds.learned import LearnedNms
 from bem.crowds.samples import Sample, Sampler
 from bem.detectors.boxes import greedy_nms

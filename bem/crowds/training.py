@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from bem.arrays import Array
+from bem.core.arrays import Array
 from bem.crowds.layers import Layout
 from bem.crowds.learned import Card, LearnedNms, Recipe
 from bem.crowds.losses import EarthMoversLoss, Loss, MatchingLoss

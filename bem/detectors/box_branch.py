@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import safetensors.numpy
 
-from bem.arrays import Array
+from bem.core.arrays import Array
 
 
 class Layer(NamedTuple):

@@ -6,7 +6,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from bem.arrays import Array
+from bem.core.arrays import Array
 
 MAX_BOXES = 300
 """As in Ultralytics' `predict`."""

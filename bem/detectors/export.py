@@ -11,9 +11,9 @@ import torch
 from bem.detectors.box_branch import BoxBranch, Layer
 from bem.detectors.load import load_network
 from bem.detectors.network import Tap
+from bem.detectors.offline import go_offline
 from bem.detectors.ultralytics_network import YoloNetwork
 from bem.errors import BemError
-from bem.offline import go_offline
 
 
 class Logits(torch.nn.Module):

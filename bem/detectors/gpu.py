@@ -10,17 +10,17 @@ import torch
 from torch import Tensor
 from torchvision.io import ImageReadMode, decode_jpeg
 
-from bem import jpeg
 from bem.detectors.inputs import Framing, pieces
-from bem.detectors.interface import PADDING, Job
+from bem.detectors.interface import PADDING, InferenceRequest
 from bem.detectors.network import Network, Outputs
 from bem.errors import UnreadableFrame
-from bem.pictures import read_header
+from bem.media import jpeg
+from bem.media.pictures import read_header
 
 log = logging.getLogger(__name__)
 
 
-def paint_on_device(jobs: Sequence[Job], framing: Framing, pictures: Tensor) -> set[int]:
+def paint_on_device(jobs: Sequence[InferenceRequest], framing: Framing, pictures: Tensor) -> set[int]:
     """Paint the jobs whose frames are plain JPEGs into `pictures`, and say which those were."""
     files = {index: job.image for index, job in enumerate(jobs) if _is_plain_jpeg(job)}
     if not files:
@@ -46,7 +46,7 @@ def paint_on_device(jobs: Sequence[Job], framing: Framing, pictures: Tensor) -> 
     return set(files)
 
 
-def _is_plain_jpeg(job: Job) -> bool:
+def _is_plain_jpeg(job: InferenceRequest) -> bool:
     """The device's decoder neither applies EXIF rotation nor reports a truncated file."""
     with suppress(UnreadableFrame):
         if isinstance(job.image, bytes) and job.image.startswith(jpeg.START) and job.image.endswith(jpeg.END):

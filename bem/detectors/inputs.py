@@ -6,22 +6,22 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from bem.arrays import Picture
-from bem.detectors.interface import PADDING, Job, Sight
-from bem.pictures import Part, Size, decode_parts
-from bem.view import CELL
+from bem.core.arrays import Picture
+from bem.core.view import CELL
+from bem.detectors.interface import PADDING, DetectorOutput, InferenceRequest
+from bem.media.pictures import Part, Size, decode_parts
 
 Framing = Literal["padded", "scaled", "stretched"]
 """How a model was trained to see a frame: as the view, as the view without its padding, or as a square."""
 
 
-def input_size(job: Job, framing: Framing) -> Size:
+def input_size(job: InferenceRequest, framing: Framing) -> Size:
     if framing == "padded":
         return job.canvas.size if job.canvas else job.view.size
     return job.view.scaled if framing == "scaled" else (max(job.view.size),) * 2
 
 
-def pieces(job: Job, framing: Framing) -> tuple[Size, list[tuple[Part, Part]]]:
+def pieces(job: InferenceRequest, framing: Framing) -> tuple[Size, list[tuple[Part, Part]]]:
     """The size to decode at, and the rows and columns to copy: to where on the input, and from where."""
     if framing != "padded":
         size = input_size(job, framing)
@@ -41,7 +41,7 @@ def _overlap(start: int, length: int, limit: int, to: int) -> tuple[slice, slice
     return (slice(first + to - start, stop + to - start), slice(first, stop)) if first < stop else None
 
 
-def paint(job: Job, framing: Framing, exact: bool, target: Picture) -> None:
+def paint(job: InferenceRequest, framing: Framing, exact: bool, target: Picture) -> None:
     """Decode the job's frame into `target`, which has its input's size. Raises UnreadableFrame."""
     size, copies = pieces(job, framing)
     parts = decode_parts(job.image, size, [source for _, source in copies], exact)
@@ -50,15 +50,15 @@ def paint(job: Job, framing: Framing, exact: bool, target: Picture) -> None:
         target[to] = part
 
 
-def in_view(sight: Sight, job: Job, framing: Framing) -> Sight:
+def in_view(output: DetectorOutput, job: InferenceRequest, framing: Framing) -> DetectorOutput:
     """Move boxes and features from the input's pixels to the view's."""
     if framing == "padded":
-        return sight
+        return output
     scale_x, scale_y = np.divide(job.view.scaled, input_size(job, framing))
     left, top = job.view.offset
-    xyxy = sight.xyxy * (scale_x, scale_y, scale_x, scale_y) + job.view.offset * 2
+    xyxy = output.xyxy * (scale_x, scale_y, scale_x, scale_y) + job.view.offset * 2
     cells = np.array(
         [[scale_x, 0, left / CELL + (scale_x - 1) / 2], [0, scale_y, top / CELL + (scale_y - 1) / 2]]
     )
-    features = cv2.warpAffine(sight.features, cells, job.view.grid[::-1], borderMode=cv2.BORDER_REPLICATE)
-    return replace(sight, xyxy=xyxy.astype(np.float32), features=features)
+    features = cv2.warpAffine(output.features, cells, job.view.grid[::-1], borderMode=cv2.BORDER_REPLICATE)
+    return replace(output, xyxy=xyxy.astype(np.float32), features=features)

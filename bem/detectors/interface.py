@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
-from bem.arrays import Array, Picture
+from bem.core.arrays import Array, Picture
+from bem.core.view import View
 from bem.errors import UnreadableFrame
-from bem.view import View
 
 FEATURE_DIMS = 32
 PADDING = 114
@@ -33,7 +33,7 @@ class Canvas:
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class InferenceRequest:
     """One forward pass: over `canvas`, or over the whole view if there is none."""
 
     image: bytes | Picture
@@ -56,7 +56,7 @@ class Raw(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Sight:
+class DetectorOutput:
     """The result of a job, in the pixels of its canvas or view. Boxes come best first, after NMS."""
 
     xyxy: Array
@@ -86,6 +86,6 @@ class ModelInfo:
 class Detector(Protocol):
     info: ModelInfo
 
-    def detect(self, jobs: Sequence[Job]) -> list[Sight | UnreadableFrame]:
+    def detect(self, jobs: Sequence[InferenceRequest]) -> list[DetectorOutput | UnreadableFrame]:
         """One result for each job, in order. No result depends on the other jobs of its batch."""
         ...

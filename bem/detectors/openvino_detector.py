@@ -19,13 +19,13 @@ from threadpoolctl import ThreadpoolController
 from bem.detectors.box_branch import BoxBranch
 from bem.detectors.boxes import MAX_RAW_BOXES, anchors, best_first, candidates, corners, greedy_nms
 from bem.detectors.inputs import input_size, paint
-from bem.detectors.interface import Job, ModelInfo, Raw, Sight
+from bem.detectors.interface import DetectorOutput, InferenceRequest, ModelInfo, Raw
+from bem.detectors.offline import cache_folder
 from bem.detectors.openvino_models import Models, Request
 from bem.detectors.settings import DetectorSettings
 from bem.detectors.weights import fingerprint
 from bem.errors import BemError, UnreadableFrame
-from bem.offline import cache_folder
-from bem.pictures import Size
+from bem.media.pictures import Size
 
 log = logging.getLogger(__name__)
 
@@ -68,11 +68,11 @@ class OpenVinoDetector:
         self._threads, self._lasting = threads, lasting
         self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
 
-    def detect(self, jobs: Sequence[Job]) -> list[Sight | UnreadableFrame]:
+    def detect(self, jobs: Sequence[InferenceRequest]) -> list[DetectorOutput | UnreadableFrame]:
         # A caller with one frame at a time has nothing else for the cores to do. A service has.
         cores = self._threads if len(jobs) == 1 and not self._lasting else 1
 
-        def run(share: Share) -> dict[int, Sight | UnreadableFrame]:
+        def run(share: Share) -> dict[int, DetectorOutput | UnreadableFrame]:
             with self._models.request(share.size, len(share.jobs), cores) as request:
                 return {index: self._detect(jobs[index], share.size, request) for index in share.jobs}
 
@@ -81,7 +81,9 @@ class OpenVinoDetector:
             found = ChainMap(*(self._pool.map if self._pool else map)(run, shares))
         return [found[index] for index in range(len(jobs))]
 
-    def _detect(self, job: Job, size: Size, request: Request) -> Sight | UnreadableFrame:
+    def _detect(
+        self, job: InferenceRequest, size: Size, request: Request
+    ) -> DetectorOutput | UnreadableFrame:
         try:
             paint(job, "padded", self._exact, request.picture)
             best, classes, features, embedding, *maps = request.run()
@@ -96,7 +98,7 @@ class OpenVinoDetector:
             else:
                 kept = greedy_nms(xyxy, scores, labels, self._nms_iou)
             boxes = xyxy[kept], scores[kept], labels[kept]
-            return Sight(*boxes, features.copy(), embedding.copy() if job.embed else None, raw)
+            return DetectorOutput(*boxes, features.copy(), embedding.copy() if job.embed else None, raw)
         except UnreadableFrame as error:
             return error
 

@@ -10,9 +10,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bem.arrays import Array
-from bem.offline import go_offline
-from bem.pictures import Size
+from bem.core.arrays import Array
+from bem.detectors.offline import go_offline
+from bem.media.pictures import Size
 
 log = logging.getLogger(__name__)
 

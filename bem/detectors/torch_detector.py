@@ -14,16 +14,16 @@ from torchvision.ops import batched_nms
 from bem.detectors.boxes import MAX_BOXES, MAX_RAW_BOXES
 from bem.detectors.gpu import Graphs, paint_on_device
 from bem.detectors.inputs import in_view, input_size, paint
-from bem.detectors.interface import Job, Raw, Sight
+from bem.detectors.interface import DetectorOutput, InferenceRequest, Raw
 from bem.detectors.network import Network, Outputs
 from bem.detectors.settings import DetectorSettings
 from bem.errors import BemError, UnreadableFrame
-from bem.pictures import Size
+from bem.media.pictures import Size
 
 log = logging.getLogger(__name__)
 
 GPU_BATCH = 32
-Results = dict[int, Sight | UnreadableFrame]
+Results = dict[int, DetectorOutput | UnreadableFrame]
 
 
 class TorchDetector:
@@ -41,7 +41,7 @@ class TorchDetector:
         self._forward: Callable[[Tensor], Outputs] | None = None
 
     @torch.inference_mode()
-    def detect(self, jobs: Sequence[Job]) -> list[Sight | UnreadableFrame]:
+    def detect(self, jobs: Sequence[InferenceRequest]) -> list[DetectorOutput | UnreadableFrame]:
         results: Results = {}
         with torch.cuda.device(self._device) if self._device.type == "cuda" else nullcontext():
             while not self._run(jobs, results):
@@ -49,7 +49,7 @@ class TorchDetector:
                 torch.cuda.empty_cache()
         return [results[index] for index in range(len(jobs))]
 
-    def _run(self, jobs: Sequence[Job], results: Results) -> bool:
+    def _run(self, jobs: Sequence[InferenceRequest], results: Results) -> bool:
         """Fill in the missing results. If memory runs out first, make batches smaller and return False."""
         if self._forward is None:
             self._forward = (
@@ -75,7 +75,7 @@ class TorchDetector:
             return False
         return True
 
-    def _batches(self, jobs: Sequence[Job], done: Results) -> Iterator[tuple[Size, list[int]]]:
+    def _batches(self, jobs: Sequence[InferenceRequest], done: Results) -> Iterator[tuple[Size, list[int]]]:
         alike = defaultdict(list)
         for index, job in enumerate(jobs):
             if index not in done:
@@ -84,7 +84,7 @@ class TorchDetector:
             for start in range(0, len(indices), self.batch_size):
                 yield size, indices[start : start + self.batch_size]
 
-    def _paint(self, jobs: list[Job], size: Size) -> tuple[Tensor, dict[int, UnreadableFrame]]:
+    def _paint(self, jobs: list[InferenceRequest], size: Size) -> tuple[Tensor, dict[int, UnreadableFrame]]:
         framing, shape = self._network.framing, (size[1], size[0], 3)
         pictures = torch.zeros((len(jobs), *shape), dtype=torch.uint8, device=self._device)
         done = paint_on_device(jobs, framing, pictures) if self._as_gpu and not self._exact else set()
@@ -98,7 +98,7 @@ class TorchDetector:
                 refused[row] = error
         return pictures, refused
 
-    def _read(self, outputs: Outputs, pictures: Tensor, jobs: list[Job]) -> list[Sight]:
+    def _read(self, outputs: Outputs, pictures: Tensor, jobs: list[InferenceRequest]) -> list[DetectorOutput]:
         """One NMS for the whole batch, and one copy back from the device."""
         raw = [job.raw and self._network.needs_nms for job in jobs]
         floors = outputs.scores.new_tensor([1 if raw[row] else job.floor for row, job in enumerate(jobs)])
@@ -119,16 +119,18 @@ class TorchDetector:
         for row, job in enumerate(jobs):
             own = table[table[:, 6] == row][:MAX_BOXES]
             boxes = own[:, :4].copy(), own[:, 4].copy(), own[:, 5].astype(np.int64)
-            sight = Sight(*boxes, features[row].copy(), embedding[row].copy() if job.embed else None)
+            output = DetectorOutput(
+                *boxes, features[row].copy(), embedding[row].copy() if job.embed else None
+            )
             if raw[row]:
-                sight = _before_nms(
-                    sight, Outputs(*(part[row] for part in outputs)), pictures[row], job.floor
+                output = _before_nms(
+                    output, Outputs(*(part[row] for part in outputs)), pictures[row], job.floor
                 )
-            sights.append(in_view(sight, job, self._network.framing))
+            sights.append(in_view(output, job, self._network.framing))
         return sights
 
 
-def _before_nms(sight: Sight, outputs: Outputs, picture: Tensor, floor: float) -> Sight:
+def _before_nms(output: DetectorOutput, outputs: Outputs, picture: Tensor, floor: float) -> DetectorOutput:
     """`outputs` are those of one picture."""
     order = outputs.scores.argsort(descending=True, stable=True)[:MAX_RAW_BOXES]
     kept = order[outputs.scores[order] > floor]
@@ -136,4 +138,4 @@ def _before_nms(sight: Sight, outputs: Outputs, picture: Tensor, floor: float) -
         part[kept].float().cpu().numpy() for part in (*outputs[:3], outputs.side_logits)
     )
     raw = Raw(side_logits, picture.cpu().numpy())
-    return replace(sight, xyxy=xyxy, scores=scores, classes=classes.astype(np.int64), raw=raw)
+    return replace(output, xyxy=xyxy, scores=scores, classes=classes.astype(np.int64), raw=raw)

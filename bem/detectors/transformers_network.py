@@ -9,8 +9,8 @@ from torch import Tensor, nn
 
 from bem.detectors.interface import ModelInfo
 from bem.detectors.network import Network, Outputs, corners, top_pairs
+from bem.detectors.offline import go_offline
 from bem.detectors.weights import fingerprint
-from bem.offline import go_offline
 
 
 class TransformersNetwork(Network):

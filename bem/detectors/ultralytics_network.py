@@ -9,8 +9,8 @@ from torch import Tensor
 from bem.detectors.boxes import MAX_BOXES, anchors
 from bem.detectors.interface import ModelInfo
 from bem.detectors.network import Network, Outputs, Tap, corners, top_pairs
+from bem.detectors.offline import go_offline
 from bem.detectors.weights import fingerprint
-from bem.offline import go_offline
 
 
 def load_ultralytics(weights: Path) -> Network:

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from bem.detectors.offline import cache_folder, go_offline
 from bem.detectors.settings import DetectorSettings
 from bem.errors import BemError
-from bem.offline import cache_folder, go_offline
 
 RELEASE = "https://github.com/ultralytics/assets/releases/download/v8.4.0"
 ULTRALYTICS_NAME = re.compile(r"(yolo|rtdetr)[\w-]+(\.pt)?")

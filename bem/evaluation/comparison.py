@@ -8,8 +8,10 @@ from itertools import islice
 
 import numpy as np
 
-from bem.boxes import Boxes
-from bem.detectors.interface import Job
+from bem.core.boxes import Boxes
+from bem.core.frame import Frame
+from bem.core.view import fit
+from bem.detectors.interface import InferenceRequest
 from bem.detectors.load import load_detector
 from bem.errors import UnreadableFrame
 from bem.evaluation.crops import Albums
@@ -20,12 +22,10 @@ from bem.evaluation.methods import ALONE, METHODS, Rig, Step
 from bem.evaluation.paper_study import PaperStudy
 from bem.evaluation.tally import Tally
 from bem.evaluation.truth import Truth
-from bem.frame import Frame
-from bem.pictures import measure
+from bem.media.pictures import measure
+from bem.media.read_ahead import read_ahead
 from bem.pipeline import BATCH, Refused
-from bem.read_ahead import read_ahead
 from bem.settings import PipelineSettings
-from bem.view import fit
 
 FLOOR = 0.001
 
@@ -123,20 +123,24 @@ class Evaluator:
     def _steps(self, frames: Iterable[Frame]) -> Iterator[Step | Refused]:
         names, remaining = np.array(self.names), iter(frames)
         while batch := [(frame, self._job(frame)) for frame in islice(remaining, BATCH)]:
-            sights = iter(self._detector.detect([job for _, job in batch if isinstance(job, Job)]))
+            outputs = iter(
+                self._detector.detect([job for _, job in batch if isinstance(job, InferenceRequest)])
+            )
             for frame, job in batch:
                 if isinstance(job, UnreadableFrame):
                     yield Refused(frame, job)
-                elif isinstance(sight := next(sights), UnreadableFrame):
-                    yield Refused(frame, sight)
+                elif isinstance(output := next(outputs), UnreadableFrame):
+                    yield Refused(frame, output)
                 else:
-                    boxes = Boxes(job.view.to_frame(sight.xyxy), sight.scores, names[sight.classes])
-                    yield Step(frame, job.view, sight, boxes)
+                    boxes = Boxes(job.view.to_frame(output.xyxy), output.scores, names[output.classes])
+                    yield Step(frame, job.view, output, boxes)
 
-    def _job(self, frame: Frame) -> Job | UnreadableFrame:
+    def _job(self, frame: Frame) -> InferenceRequest | UnreadableFrame:
         try:
             size = measure(frame.image, self._settings.max_pixels)
         except UnreadableFrame as error:
             return error
         view = fit(*size, self._settings.imgsz, self._detector.info.stride)
-        return Job(frame.image, view, min(FLOOR, self._settings.conf), embed="paper" in self._methods)
+        return InferenceRequest(
+            frame.image, view, min(FLOOR, self._settings.conf), embed="paper" in self._methods
+        )

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from bem.arrays import Array, Picture
-from bem.boxes import overlaps
+from bem.core.arrays import Array, Picture
+from bem.core.boxes import overlaps
 from bem.evaluation.matching import MATCH_IOU, Judged, Verdict
 from bem.evaluation.methods import Step
 from bem.evaluation.truth import Truth

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from bem.arrays import Array
+from bem.core.arrays import Array
 from bem.evaluation.matching import Judged, Verdict
 from bem.evaluation.truth import Truth
 

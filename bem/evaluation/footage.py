@@ -11,7 +11,7 @@ from pathlib import Path
 from bem.errors import BemError
 from bem.evaluation import label_files, layouts
 from bem.evaluation.truth import Truth
-from bem.sources import Source
+from bem.media.sources import Source
 
 NOBODY = Truth.of([])
 

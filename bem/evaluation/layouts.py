@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bem.errors import BemError
 from bem.evaluation.label_files import NAME_LISTS, children
-from bem.sources import list_images
+from bem.media.sources import list_images
 
 VIDEO_SUFFIXES = {".mp4", ".mkv", ".avi", ".mov", ".webm", ".m4v", ".mpg", ".mpeg", ".ts", ".wmv", ".flv"}
 IMAGE_FOLDERS = ("img1", "images", "jpegimages", "frames", "obj_train_data")

@@ -7,8 +7,8 @@ from enum import IntEnum
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from bem.arrays import Array
-from bem.boxes import Boxes, overlaps
+from bem.core.arrays import Array
+from bem.core.boxes import Boxes, overlaps
 from bem.evaluation.truth import Role, Truth
 from bem_schemas import Detection
 

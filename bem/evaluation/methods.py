@@ -9,18 +9,18 @@ import cv2
 import numpy as np
 from scipy.special import expit, logit
 
-from bem.arrays import Array, Picture
-from bem.boxes import Boxes
 from bem.camera import Camera
-from bem.detectors.interface import Detector, Sight
+from bem.core.arrays import Array, Picture
+from bem.core.boxes import Boxes
+from bem.core.frame import Frame
+from bem.core.view import View
+from bem.detectors.interface import Detector, DetectorOutput
+from bem.detectors.offline import go_offline
 from bem.errors import UnreadableFrame
 from bem.evaluation.matching import boxes_of
-from bem.frame import Frame
 from bem.gate import Gate
-from bem.offline import go_offline
-from bem.pictures import decode
+from bem.media.pictures import decode
 from bem.settings import PipelineSettings
-from bem.view import View
 from bem_schemas import FrameEvent
 
 ALONE = "none"
@@ -34,7 +34,7 @@ class Step:
 
     frame: Frame
     view: View
-    sight: Sight
+    output: DetectorOutput
     candidates: Boxes
     """The sight's boxes, down to a very low score."""
     reported: dict[str, Boxes] = field(default_factory=dict)
@@ -70,20 +70,20 @@ def product(rig: Rig, method: str, full_frames: bool = True) -> Method:
 
     def report(step: Step) -> Boxes:
         look, job = gate.look(step.frame)
-        sight: Sight | UnreadableFrame | None = None
+        output: DetectorOutput | UnreadableFrame | None = None
         if job is not None:
-            sight = _above(step.sight, job.floor) if full_frames else detector.detect([job])[0]
-        if isinstance(sight, UnreadableFrame):
-            raise sight
-        step.events[rig.name] = camera.update(look, sight).event
+            output = _above(step.output, job.floor) if full_frames else detector.detect([job])[0]
+        if isinstance(output, UnreadableFrame):
+            raise output
+        step.events[rig.name] = camera.update(look, output).event
         return boxes_of(step.events[rig.name].detections)
 
     return report
 
 
-def _above(sight: Sight, floor: float) -> Sight:
-    rows = sight.scores > floor
-    return replace(sight, xyxy=sight.xyxy[rows], scores=sight.scores[rows], classes=sight.classes[rows])
+def _above(output: DetectorOutput, floor: float) -> DetectorOutput:
+    rows = output.scores > floor
+    return replace(output, xyxy=output.xyxy[rows], scores=output.scores[rows], classes=output.classes[rows])
 
 
 def raised_threshold(rig: Rig) -> Method:
@@ -114,7 +114,7 @@ def bytetrack(rig: Rig) -> Method:
     tracker = BYTETracker(IterableSimpleNamespace(**options))
 
     def report(step: Step) -> Boxes:
-        rows = np.c_[step.candidates.xyxy, step.candidates.scores, step.sight.classes]
+        rows = np.c_[step.candidates.xyxy, step.candidates.scores, step.output.classes]
         tracks = tracker.update(TrackerInput(rows, step.view.frame[::-1])).reshape(-1, 8)
         xyxy = tracks[:, :4].clip(0, step.view.frame * 2)
         return replace(step.candidates[tracks[:, 7].astype(int)], xyxy=xyxy)

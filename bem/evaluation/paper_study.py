@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import spearmanr
 
-from bem.arrays import Array
+from bem.core.arrays import Array
 from bem.evaluation.curves import Curve
 from bem.evaluation.matching import Judged
 from bem.evaluation.methods import shifted
 from bem.evaluation.truth import Truth
-from bem.memory.paper import WINDOW, rescore
+from bem.methods.paper import WINDOW, rescore
 
 ALPHAS = (0.1, 0.2, 0.5, 0.7, 1.0)
 GAMMAS = (0.001, 0.005, 0.01, 0.05, 0.1, 1.0)

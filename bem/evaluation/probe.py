@@ -10,13 +10,13 @@ import cv2
 import numpy as np
 from pydantic import BaseModel
 
-from bem.arrays import Array, Picture
-from bem.boxes import Boxes, Xyxy, overlaps
-from bem.detectors.interface import Detector, Job
+from bem.core.arrays import Array, Picture
+from bem.core.boxes import Boxes, Xyxy, overlaps
+from bem.core.view import View, fit
+from bem.detectors.interface import Detector, InferenceRequest
 from bem.errors import UnreadableFrame
 from bem.evaluation.matching import MATCH_IOU
 from bem.settings import PipelineSettings
-from bem.view import View, fit
 
 STEPS = range(-16, 17)
 """Shifts cover one cell of the coarsest feature map."""
@@ -65,10 +65,10 @@ def probe(
     view = fit(picture.shape[1], picture.shape[0], settings.imgsz, detector.info.stride)
 
     def detect(changed: Picture) -> Boxes:
-        [sight] = detector.detect([Job(changed, view, min(FLOOR, settings.conf))])
-        if isinstance(sight, UnreadableFrame):
-            raise sight
-        return Boxes(view.to_frame(sight.xyxy), sight.scores, sight.classes)
+        [output] = detector.detect([InferenceRequest(changed, view, min(FLOOR, settings.conf))])
+        if isinstance(output, UnreadableFrame):
+            raise output
+        return Boxes(view.to_frame(output.xyxy), output.scores, output.classes)
 
     subjects = _distinct(detect(picture))
     objects = [

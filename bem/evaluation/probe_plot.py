@@ -3,8 +3,8 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from bem.arrays import Picture
-from bem.boxes import window
+from bem.core.arrays import Picture
+from bem.core.boxes import window
 from bem.evaluation.probe import CHANGES, Probe
 
 

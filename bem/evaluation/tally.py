@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bem.arrays import Array
+from bem.core.arrays import Array
 from bem.evaluation.curves import Curve
 from bem.evaluation.matching import Judged, Verdict
 from bem.evaluation.truth import Truth

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bem.arrays import Array
+from bem.core.arrays import Array
 from bem.errors import BemError
 
 ALIASES = {

@@ -1,6 +1,6 @@
 """The change gate: decides what of each frame the detector has to look at."""
 
 from bem.gate.gate import Gate
-from bem.gate.look import Look
+from bem.gate.result import GateResult
 
-__all__ = ["Gate", "Look"]
+__all__ = ["Gate", "GateResult"]

@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
-from bem.arrays import Array, Picture
+from bem.core.arrays import Array, Picture
+from bem.core.view import View
 from bem.detectors.interface import Tile
-from bem.gate.look import THUMB
-from bem.pictures import decode
-from bem.view import View
+from bem.gate.result import THUMB
+from bem.media.pictures import decode
 
 CONTRAST_SHARE = 0.25
 """A change counts from this share of the picture's contrast, so that a dim scene is watched more closely."""

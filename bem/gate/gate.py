@@ -2,18 +2,17 @@
 
 import numpy as np
 
-from bem.arrays import Array, Picture
-from bem.clock import Clock
-from bem.detectors.interface import Canvas, Job, ModelInfo
-from bem.frame import Frame
+from bem.core.arrays import Array, Picture
+from bem.core.clock import Clock
+from bem.core.frame import Frame
+from bem.core.view import View, fit
+from bem.detectors.interface import Canvas, InferenceRequest, ModelInfo
 from bem.gate.change import Change, thumbnail
-from bem.gate.look import Look, Pass
 from bem.gate.pace import Pace
 from bem.gate.packing import changed_objects, pack, regions
-from bem.pictures import measure
-from bem.rules import detector_floor
+from bem.gate.result import GateResult, Pass
+from bem.media.pictures import measure
 from bem.settings import PipelineSettings
-from bem.view import View, fit
 
 SLIGHT_CHANGE_WAITS_S = 0.5
 
@@ -24,7 +23,7 @@ class Gate:
     def __init__(self, camera_id: str, settings: PipelineSettings, info: ModelInfo) -> None:
         self._settings = settings
         self._info = info
-        self._floor = detector_floor(settings, camera_id)
+        self._floor = settings.detector_floor(camera_id)
         self._clock = Clock()
         self._watch: tuple[View, Change, Pace] | None = None
         self._looked_id: str | None = None
@@ -34,17 +33,21 @@ class Gate:
         """Forget the picture, so that the next look is a full pass."""
         self._watch = None
 
-    def look(self, frame: Frame) -> tuple[Look, Job | None]:
+    def look(self, frame: Frame) -> tuple[GateResult, InferenceRequest | None]:
         """Raises UnreadableFrame, and is then as it was."""
         settings = self._settings
         view = fit(*measure(frame.image, settings.max_pixels), settings.imgsz, self._info.stride)
         about = frame.event_id, frame.seq, frame.ts_ms, view
         if settings.method == "paper":
-            return Look(*about, "full", image=frame.image), Job(frame.image, view, self._floor, embed=True)
+            return GateResult(*about, "full", image=frame.image), InferenceRequest(
+                frame.image, view, self._floor, embed=True
+            )
         tracked = settings.method == "regional"
         if settings.full_frames:
             small = thumbnail(frame.image, view) if tracked else None
-            return Look(*about, "full", thumbnail=small), Job(frame.image, view, self._floor)
+            return GateResult(*about, "full", thumbnail=small), InferenceRequest(
+                frame.image, view, self._floor
+            )
 
         small = thumbnail(frame.image, view)
         self._clock.tick(frame.ts_ms)
@@ -56,16 +59,16 @@ class Gate:
         changed = change.measure(small)
         kind, canvas = self._choose(small, changed, *self._watch)
         if kind in ("unchanged", "deferred"):
-            return Look(*about, kind, self._looked_id, small if kind == "deferred" else None), None
+            return GateResult(*about, kind, self._looked_id, small if kind == "deferred" else None), None
 
         change.accept(small, canvas.tiles if canvas else None, pace.waited_s)
         if canvas:
-            look = Look(*about, kind, self._looked_id, small, canvas, changed)
+            look = GateResult(*about, kind, self._looked_id, small, canvas, changed)
         else:
-            look = Look(*about, kind, thumbnail=small)
+            look = GateResult(*about, kind, thumbnail=small)
         pace.note(look)
         self._looked_id = frame.event_id
-        return look, Job(frame.image, view, self._floor, canvas)
+        return look, InferenceRequest(frame.image, view, self._floor, canvas)
 
     def _choose(
         self, small: Picture, changed: Array, view: View, change: Change, pace: Pace

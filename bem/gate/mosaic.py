@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from bem.arrays import Array
-from bem.boxes import Boxes, overlaps, share_under
-from bem.detectors.interface import Canvas, Sight
+from bem.core.arrays import Array
+from bem.core.boxes import Boxes, overlaps, share_under
+from bem.core.view import CELL, View
+from bem.detectors.interface import Canvas, DetectorOutput
 from bem.errors import BrokenChain
-from bem.gate.look import Look
-from bem.view import CELL, View
+from bem.gate.result import GateResult
 
 AT_EDGE = 4
 """A box that ends within this many pixels of where its tile was cut may be only part of an object."""
@@ -22,14 +22,14 @@ class Mosaic:
         """For each box, the share of it that has changed since the detector gave it, added up."""
         self._looked_id: str | None = None
 
-    def update(self, look: Look, sight: Sight | None) -> Boxes:
+    def update(self, look: GateResult, output: DetectorOutput | None) -> Boxes:
         """The newest boxes for every part of the view, best first."""
         if look.kind != "full" and look.builds_on != self._looked_id:
             raise BrokenChain(f"{look.event_id} builds on {look.builds_on}, not on {self._looked_id}")
-        if sight is not None:
+        if output is not None:
             boxes, wear = (
-                Boxes(sight.xyxy, sight.scores, sight.classes.astype(np.intp)),
-                np.zeros(len(sight.xyxy)),
+                Boxes(output.xyxy, output.scores, output.classes.astype(np.intp)),
+                np.zeros(len(output.xyxy)),
             )
             if look.canvas is not None and look.changed is not None:
                 boxes, wear = self._patched(boxes, look.canvas, look.changed, look.view)

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from bem.arrays import Array
-from bem.clock import SHORTEST_STEP_S, Clock
-from bem.gate.look import Look
+from bem.core.arrays import Array
+from bem.core.clock import SHORTEST_STEP_S, Clock
+from bem.gate.result import GateResult
 
 FULL_PASS_EVERY_S = 10.0
 FULL_PASS_EVERY_FRAMES = 100
@@ -49,7 +49,7 @@ class Pace:
         soon = self.waited_s + clock.step / 2 < self._look_every_s
         return bool(soon and count <= max(NEW_MOTION_SHARE * np.count_nonzero(changed), 3))
 
-    def note(self, look: Look) -> None:
+    def note(self, look: GateResult) -> None:
         """The detector looks at this frame."""
         now = self._clock.now
         self._looked_at, self._share = now, look.share

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from bem.arrays import Array
+from bem.core.arrays import Array
+from bem.core.view import CELL
 from bem.detectors.interface import Canvas, Tile
-from bem.view import CELL
 
 CONTEXT = 3
 """Cells of unchanged picture round each change."""

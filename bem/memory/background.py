@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from bem.arrays import Array, Picture
+from bem.core.arrays import Array, Picture
+from bem.core.view import CELL
 from bem.gate.change import differing_cells, leeway
 from bem.memory.features import Features, normalise
 from bem.memory.pixels import Shift, moved
-from bem.view import CELL
 
 SAME_GREY = 12
 FOLLOW_S = 3.0

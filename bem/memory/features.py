@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from bem.arrays import Array
+from bem.core.arrays import Array
+from bem.core.view import CELL
 from bem.detectors.interface import Canvas, Tile
-from bem.view import CELL
 
 Cells = tuple[slice, slice]
 EVERYWHERE: Cells = np.s_[:, :]

@@ -6,10 +6,10 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from bem.arrays import Array, Picture
-from bem.boxes import Xyxy, overlaps, stacked, window
+from bem.core.arrays import Array, Picture
+from bem.core.boxes import Xyxy, overlaps, stacked, window
 from bem.gate.change import leeway, visible_step
-from bem.gate.look import THUMB
+from bem.gate.result import THUMB
 from bem.memory.pixels import NO_SHIFT, shift_between
 from bem.memory.scene import Scene
 

@@ -5,8 +5,8 @@ from math import sqrt
 import cv2
 import numpy as np
 
-from bem.arrays import Array, Picture
-from bem.gate.look import THUMB
+from bem.core.arrays import Array, Picture
+from bem.gate.result import THUMB
 
 Shift = tuple[float, float]
 """x, y in view pixels."""

@@ -3,24 +3,24 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from bem.arrays import Picture
-from bem.boxes import Boxes, Xyxy, cells_under, shifted, stacked
-from bem.detectors.interface import ModelInfo, Sight
+from bem.core.arrays import Picture
+from bem.core.boxes import Boxes, Xyxy, cells_under, shifted, stacked
+from bem.core.results import Candidate, FrameResult, SceneChange
+from bem.core.view import CELL, View
+from bem.detectors.interface import DetectorOutput, ModelInfo
 from bem.errors import BemError
-from bem.findings import Finding, Judgement, Upheaval
-from bem.gate import Look
+from bem.gate import GateResult
 from bem.memory import stored
 from bem.memory.fixtures import Fixtures
-from bem.memory.method import Method, NeedsConfirmation
 from bem.memory.pixels import NO_SHIFT, moved
 from bem.memory.scene import WARM_UP_S, Learned, Scene
 from bem.memory.verdicts import weigh
-from bem.rules import Rules
+from bem.methods.base import Method, NeedsConfirmation
+from bem.methods.rules import Rules
 from bem.tracks.duplicates import mark_duplicates
 from bem.tracks.milestones import happenings, is_confirmed
 from bem.tracks.track import Track
 from bem.tracks.tracker import Tracker
-from bem.view import CELL, View
 from bem_schemas.detections import CameraState
 
 LEARN_EVERY_S = 0.5
@@ -43,14 +43,14 @@ class Regional(Method):
         self._save_tracks, self._save_prototypes = stored.Due(), stored.Due()
         self._judged_at = self._learned_at = self._followed_at = self._stored_step = 0.0
         self._followed: Picture | None = None
-        self._reported: list[tuple[Finding, Track]] = []
-        self._suppressed: list[Finding] = []
-        self._at_rest: Judgement | None = None
+        self._reported: list[tuple[Candidate, Track]] = []
+        self._suppressed: list[Candidate] = []
+        self._at_rest: FrameResult | None = None
         """The answer for as long as nothing changes."""
 
-    def judge(self, look: Look, sight: Sight | None, boxes: Boxes) -> Judgement:
-        if sight is not None:
-            self._see(look, sight)
+    def judge(self, look: GateResult, output: DetectorOutput | None, boxes: Boxes) -> FrameResult:
+        if output is not None:
+            self._see(look, output)
         scene = self._scene
         assert scene is not None
         unchanged = look.kind == "unchanged"
@@ -62,10 +62,12 @@ class Regional(Method):
             return self._between_looks(scene, look)
         if unchanged and self._at_rest and self.clock.now - self._learned_at < LEARN_EVERY_S:
             return self._at_rest
-        judgement = self._step(scene, look, boxes)
-        self._at_rest = replace(judgement, happenings=[], upheaval=None) if unchanged and scene.calm else None
+        result = self._step(scene, look, boxes)
+        self._at_rest = (
+            replace(result, happenings=[], scene_change=None) if unchanged and scene.calm else None
+        )
         self._judged_at = self.clock.now
-        return judgement
+        return result
 
     def reset(self) -> None:
         self._fixtures, self._restored = Fixtures(), None
@@ -131,7 +133,7 @@ class Regional(Method):
         for fixture in self._fixtures.all:
             fixture.box = to(fixture.box)
 
-    def _see(self, look: Look, sight: Sight) -> None:
+    def _see(self, look: GateResult, output: DetectorOutput) -> None:
         assert look.thumbnail is not None
         old, new = self._view, look.view
         if old and old.scaled != new.scaled:
@@ -139,62 +141,64 @@ class Regional(Method):
             self._fixtures, self._scene, self._restored = Fixtures(), None, None
             self._tracker.protection.lose_bearings(self._tracker.living(self.rules))
         if self._scene is None:
-            fits = self._restored and self._restored.background.prototypes.shape == sight.features.shape
-            self._scene = Scene(look.thumbnail, sight.features, self._restored if fits else None)
+            fits = self._restored and self._restored.background.prototypes.shape == output.features.shape
+            self._scene = Scene(look.thumbnail, output.features, self._restored if fits else None)
             self._restored = None
             if not self._scene.ready:
                 self._save_prototypes.hurry()
         else:
-            self._scene.see(look.thumbnail, sight.features, look.canvas)
+            self._scene.see(look.thumbnail, output.features, look.canvas)
         self._view = look.view
 
-    def _step(self, scene: Scene, look: Look, boxes: Boxes) -> Judgement:
+    def _step(self, scene: Scene, look: GateResult, boxes: Boxes) -> FrameResult:
         now, rules, tracker, view = self.clock.now, self.rules, self._tracker, look.view
         step_s, moves = now - self._judged_at, look.kind != "unchanged"
         if moves:
             scene.register(cells_under((t.box for t in tracker.tracks if t.protected), view.grid, CELL))
-        upheaval = self._follow_scene(scene, view)
+        scene_change = self._follow_scene(scene, view)
         if moves:
             self._follow_tracks(scene.picture, view)
-        findings = _shifted(Finding.of(boxes), -scene.shift[0], -scene.shift[1])
+        candidates = _shifted(Candidate.of(boxes), -scene.shift[0], -scene.shift[1])
 
-        weigh(findings, rules, scene, self._fixtures, tracker.tracks, now, step_s)
-        background = [finding for finding in findings if finding.reason and rules.is_strong(finding)]
+        weigh(candidates, rules, scene, self._fixtures, tracker.tracks, now, step_s)
+        background = [
+            candidate for candidate in candidates if candidate.reason and rules.is_strong(candidate)
+        ]
         tracker.drop(background, rules)
         followed = tracker.update(
-            [f for f in findings if not f.reason], rules, scene, view.bounds, now, step_s
+            [f for f in candidates if not f.reason], rules, scene, view.bounds, now, step_s
         )
         mark_duplicates(followed, rules, scene.foreground, step_s)
-        self._reported = [(finding, track) for finding, track in followed if not finding.reason]
+        self._reported = [(candidate, track) for candidate, track in followed if not candidate.reason]
         self._suppressed = background + [f for f, _ in followed if f.reason and rules.is_strong(f)]
 
-        for finding, track in self._reported:
-            if is_confirmed(track) and track.protected and not track.arrived and not finding.carried:
-                tracker.reunite(finding, track, scene, view.bounds, now)
+        for candidate, track in self._reported:
+            if is_confirmed(track) and track.protected and not track.arrived and not candidate.carried:
+                tracker.reunite(candidate, track, scene, view.bounds, now)
         news = happenings(self._reported, tracker.retire(rules, scene, view.bounds, now, step_s), rules, view)
         if now - self._learned_at >= LEARN_EVERY_S:
-            self._learn(scene, view, [f.box for f in findings if f.novel and rules.suppressible[f.label]])
+            self._learn(scene, view, [f.box for f in candidates if f.novel and rules.suppressible[f.label]])
         self._save_tracks.changed = self._save_prototypes.changed = True
         if scene.has_forgotten:  # or a crash would bring the person back into the background
             scene.has_forgotten = False
             self._save_now()
         if news or (tracker.tracks and moves):
             self._save_tracks.hurry()
-        shown = _shifted([finding for finding, _ in self._reported] + self._suppressed, *scene.shift)
-        return Judgement(shown, self._state(scene), scene.similarity, news, upheaval)
+        shown = _shifted([candidate for candidate, _ in self._reported] + self._suppressed, *scene.shift)
+        return FrameResult(shown, self._state(scene), scene.similarity, news, scene_change)
 
-    def _between_looks(self, scene: Scene, look: Look) -> Judgement:
+    def _between_looks(self, scene: Scene, look: GateResult) -> FrameResult:
         assert look.thumbnail is not None
         picture = moved(look.thumbnail, (-scene.shift[0], -scene.shift[1]))
         self._follow_tracks(picture, look.view)
         placed = [
-            finding
+            candidate
             if track.stationary
-            else replace(finding, box=scene.trimmed(track.box, picture), carried=True)
-            for finding, track in self._reported
+            else replace(candidate, box=scene.trimmed(track.box, picture), carried=True)
+            for candidate, track in self._reported
             if track.in_view or track.seen == track.box
         ]
-        return Judgement(
+        return FrameResult(
             _shifted(placed + self._suppressed, *scene.shift), self._state(scene), scene.similarity
         )
 
@@ -223,7 +227,7 @@ class Regional(Method):
         scene.learn(cells_under(spared, view.grid, CELL / 2), now - self._learned_at)
         self._learned_at = now
 
-    def _follow_scene(self, scene: Scene, view: View) -> Upheaval | None:
+    def _follow_scene(self, scene: Scene, view: View) -> SceneChange | None:
         change = scene.lasting_change(self.clock.now)
         if change is None:
             return None
@@ -239,10 +243,10 @@ class Regional(Method):
             scene.adopt(cells_under((f.box for f in self._suppressed if f.reason == "background"), view.grid))
         else:
             self._tracker.protection.lose_bearings(self._tracker.living(self.rules))
-        return Upheaval(change) if was_ready else None
+        return SceneChange(change) if was_ready else None
 
 
-def _shifted(findings: list[Finding], x: float, y: float) -> list[Finding]:
+def _shifted(candidates: list[Candidate], x: float, y: float) -> list[Candidate]:
     if (x, y) == NO_SHIFT:
-        return findings
-    return [replace(finding, box=shifted(finding.box, x, y)) for finding in findings]
+        return candidates
+    return [replace(candidate, box=shifted(candidate.box, x, y)) for candidate in candidates]

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from bem.arrays import Array, Picture
-from bem.boxes import Xyxy, grown, window
+from bem.core.arrays import Array, Picture
+from bem.core.boxes import Xyxy, grown, window
+from bem.core.results import SceneChange
+from bem.core.view import CELL
 from bem.detectors.interface import Canvas
-from bem.findings import Upheaval
-from bem.gate.look import THUMB
+from bem.gate.result import THUMB
 from bem.memory.background import SAME_GREY, Background, Lighting
 from bem.memory.features import Features, cosine
 from bem.memory.pixels import (
@@ -22,8 +23,7 @@ from bem.memory.pixels import (
     shift_between,
     structure,
 )
-from bem.view import CELL
-from bem_schemas.objects import SceneChange
+from bem_schemas import objects
 
 WARM_UP_S = 3.0
 ALIKE = 0.8
@@ -214,12 +214,12 @@ class Scene:
         background.lighting.history_s[cells] = np.maximum(background.lighting.history_s[cells], WARM_UP_S)
         self._use(background)
 
-    def lasting_change(self, now: float) -> SceneChange | None:
+    def lasting_change(self, now: float) -> objects.SceneChange | None:
         """The kind of change that has now held long enough to act on, if any."""
         if is_flat(self._thumbnail) or not (self.upset or self.shift != NO_SHIFT):
             self._suspected = None
             return None
-        kind: SceneChange = "moved"
+        kind: objects.SceneChange = "moved"
         if self.shift == NO_SHIFT:
             kind = "lighting" if structure(self._grey, self.picture) > SAME_STRUCTURE / 2 else "new_view"
         before = self._suspected
@@ -230,7 +230,7 @@ class Scene:
         seconds, frames = CHANGE_LASTS[kind]
         return kind if now - before[2] >= seconds and before[3] + 1 >= frames else None
 
-    def follow(self) -> Upheaval | None:
+    def follow(self) -> SceneChange | None:
         """Move every background to where the camera now points."""
         shift, lighting = self.shift, self.learned.background.lighting
         for each in (lighting, *self.learned.others):
@@ -240,7 +240,7 @@ class Scene:
             # A knock also turns the picture a little, so what does not line up is learned afresh.
             lighting.history_s *= lighting.same_cells(self.picture)
         self._use(Background.recalled(lighting, self.picture, self._features))
-        return Upheaval("moved", shift) if max(map(abs, shift)) >= REPORTED_SHIFT else None
+        return SceneChange("moved", shift) if max(map(abs, shift)) >= REPORTED_SHIFT else None
 
     def switch(self) -> None:
         """Change to the remembered lighting that fits, or start on a new one."""

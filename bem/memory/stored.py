@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import ConfigDict, TypeAdapter, with_config
 
-from bem import state
-from bem.clock import Clock
+from bem.core import state
+from bem.core.clock import Clock
+from bem.core.view import View
 from bem.memory.background import Background, Lighting
 from bem.memory.features import normalise
 from bem.memory.fixtures import Fixture
 from bem.memory.scene import Learned
 from bem.tracks.tracker import Tracker
-from bem.view import View
 
 
 @dataclass(slots=True)

@@ -2,12 +2,12 @@
 
 from scipy.special import expit, logit
 
-from bem.boxes import cells_under, overlaps, stacked
-from bem.findings import Finding
+from bem.core.boxes import cells_under, overlaps, stacked
+from bem.core.results import Candidate
 from bem.memory.fixtures import Fixture, Fixtures
 from bem.memory.pixels import NO_SHIFT
 from bem.memory.scene import Resemblance, Scene
-from bem.rules import Rules
+from bem.methods.rules import Rules
 from bem.tracks.track import Track
 
 BACKGROUND = 0.9
@@ -21,7 +21,7 @@ STRANGE = 0.6
 
 
 def weigh(
-    findings: list[Finding],
+    candidates: list[Candidate],
     rules: Rules,
     scene: Scene,
     fixtures: Fixtures,
@@ -29,22 +29,22 @@ def weigh(
     now: float,
     step_s: float,
 ) -> None:
-    """Give the findings that are background their reason and their lower score."""
-    xyxy = stacked(finding.box for finding in findings)
+    """Give the candidates that are background their reason and their lower score."""
+    xyxy = stacked(candidate.box for candidate in candidates)
     living = stacked(track.box for track in tracks if track.protected)
     claims = overlaps(xyxy, living)[0].max(1, initial=0).tolist()
-    for finding, fixture, claim in zip(findings, fixtures.at(xyxy), claims, strict=True):
-        seen = scene.resemblance(finding.box)
+    for candidate, fixture, claim in zip(candidates, fixtures.at(xyxy), claims, strict=True):
+        seen = scene.resemblance(candidate.box)
         strange = seen.similarity < STRANGE and fixture is None and not scene.upset
         novel = (strange or (seen.similarity < NOVEL and seen.lit_as_before)) and seen.history_s >= 0.5
-        finding.similarity = seen.similarity
-        finding.on_known_ground = seen.known and scene.ready
+        candidate.similarity = seen.similarity
+        candidate.on_known_ground = seen.known and scene.ready
         passed = fixture is not None and (seen.intact > 0.3 or (fixture.hidden_s > 0 and claim > 0))
-        finding.novel = novel and not passed
-        if not rules.suppressible[finding.label]:
+        candidate.novel = novel and not passed
+        if not rules.suppressible[candidate.label]:
             continue
-        if fixture is None and claim < 0.5 and seen.similarity >= FIXTURE and rules.is_strong(finding):
-            fixture = fixtures.add(finding.box, now)
+        if fixture is None and claim < 0.5 and seen.similarity >= FIXTURE and rules.is_strong(candidate):
+            fixture = fixtures.add(candidate.box, now)
         if fixture and fixture.seen_at < now:
             fixture.seen_at = now
         if (
@@ -52,14 +52,14 @@ def weigh(
             and fixture.hidden_s
             and not seen.known
             and not scene.upset
-            and scene.shown_before(finding.box)
+            and scene.shown_before(candidate.box)
         ):
-            scene.adopt(cells_under([finding.box], scene.foreground.shape))
-            seen = scene.resemblance(finding.box)
-        if _is_background(seen, fixture, claim, scene, now) or _shows_through(seen, finding, fixtures, now):
-            finding.reason = "background"
-            start = logit(min(finding.raw_score, rules.thresholds[finding.label]))
-            finding.score = float(expit(start - 4 * seen.similarity**8))
+            scene.adopt(cells_under([candidate.box], scene.foreground.shape))
+            seen = scene.resemblance(candidate.box)
+        if _is_background(seen, fixture, claim, scene, now) or _shows_through(seen, candidate, fixtures, now):
+            candidate.reason = "background"
+            start = logit(min(candidate.raw_score, rules.thresholds[candidate.label]))
+            candidate.score = float(expit(start - 4 * seen.similarity**8))
             if fixture:
                 fixture.hidden_s += step_s
 
@@ -84,6 +84,6 @@ def _is_background(
     return 0 < claim < 0.5 and seen.intact >= 0.5
 
 
-def _shows_through(seen: Resemblance, finding: Finding, fixtures: Fixtures, now: float) -> bool:
+def _shows_through(seen: Resemblance, candidate: Candidate, fixtures: Fixtures, now: float) -> bool:
     """A passer-by, or their shadow, spoils a fixture's likeness and makes the detector cut it up anew."""
-    return seen.known and seen.intact >= MOSTLY_INTACT and fixtures.just_passed(finding.box, now)
+    return seen.known and seen.intact >= MOSTLY_INTACT and fixtures.just_passed(candidate.box, now)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from bem.arrays import Array, Picture
+from bem.core.arrays import Array, Picture
 
 HORIZON = 0.6
 """Where the wall meets the floor, as a share of the height."""

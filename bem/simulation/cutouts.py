@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from bem.arrays import Array
+from bem.core.arrays import Array
 from bem.errors import BemError
 
 PALE_COAT = (

@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple
 import cv2
 import numpy as np
 
-from bem.arrays import Array, Picture
-from bem.frame import Frame
+from bem.core.arrays import Array, Picture
+from bem.core.frame import Frame
 from bem.simulation.backdrop import backdrop
 from bem.simulation.cutouts import POSES, cutout
 

@@ -5,12 +5,12 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from bem.arrays import Array, Picture
-from bem.boxes import Xyxy, window
-from bem.gate.look import THUMB
+from bem.core.arrays import Array, Picture
+from bem.core.boxes import Xyxy, window
+from bem.core.view import CELL
+from bem.gate.result import THUMB
 from bem.memory.pixels import correlation
 from bem.tracks.track import Track
-from bem.view import CELL
 
 CARRIED_S, CARRIED_AT_REST_S = 0.3, 1.5
 SOUGHT_S = 1.5

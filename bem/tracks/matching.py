@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from bem.boxes import area, overlaps, stacked
-from bem.findings import Finding
-from bem.rules import Rules
+from bem.core.boxes import area, overlaps, stacked
+from bem.core.results import Candidate
+from bem.methods.rules import Rules
 from bem.tracks.track import Track
 
 WEAK_OVERLAP = 0.4
@@ -13,7 +13,7 @@ RELABELLED_OVERLAP = 0.6
 """A box of another class continues a track only where it plainly is the same thing: a van, car or truck."""
 
 
-def match(tracks: list[Track], boxes: list[Finding], rules: Rules, now: float) -> dict[int, Track]:
+def match(tracks: list[Track], boxes: list[Candidate], rules: Rules, now: float) -> dict[int, Track]:
     """The track that each box continues, by the box's index."""
     if not tracks or not boxes:
         return {}

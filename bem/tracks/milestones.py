@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from bem.boxes import iou, overlaps, stacked
-from bem.findings import Finding, Happening, Milestone
-from bem.rules import Rules
+from bem.core.boxes import iou, overlaps, stacked
+from bem.core.results import Candidate, TrackEvent, TrackEventType
+from bem.core.view import View
+from bem.methods.rules import Rules
 from bem.tracks.track import Track
-from bem.view import View
 
 CONFIRMED_S = 0.55
 """Longer than an insect is in view, shorter than a runner."""
@@ -15,25 +15,25 @@ IN_DOUBT_S = 10.0
 
 
 def happenings(
-    reported: list[tuple[Finding, Track]], lost: list[Track], rules: Rules, view: View
-) -> list[Happening]:
+    reported: list[tuple[Candidate, Track]], lost: list[Track], rules: Rules, view: View
+) -> list[TrackEvent]:
     present = [track for _, track in reported]
-    news: list[tuple[Track, Milestone, list[str]]] = []
-    for finding, track in reported:
-        if not finding.carried:
-            news += ((track, *each) for each in _milestones(finding, track, present, rules, view))
+    news: list[tuple[Track, TrackEventType, list[str]]] = []
+    for candidate, track in reported:
+        if not candidate.carried:
+            news += ((track, *each) for each in _milestones(candidate, track, present, rules, view))
     news += ((track, "left", rules.zones_of(track.seen, view)) for track in lost if track.arrived)
     return [
-        Happening(what, track.id, track.label, track.score, track.seen, zones) for track, what, zones in news
+        TrackEvent(what, track.id, track.label, track.score, track.seen, zones) for track, what, zones in news
     ]
 
 
 def _milestones(
-    finding: Finding, track: Track, present: list[Track], rules: Rules, view: View
-) -> Iterator[tuple[Milestone, list[str]]]:
+    candidate: Candidate, track: Track, present: list[Track], rules: Rules, view: View
+) -> Iterator[tuple[TrackEventType, list[str]]]:
     zones = rules.zones_of(track.seen, view)
     if not track.arrived:
-        if not _has_arrived(finding, track, present, rules):
+        if not _has_arrived(candidate, track, present, rules):
             return
         track.arrived, track.zones = True, zones
         yield "arrived", zones
@@ -50,11 +50,11 @@ def is_confirmed(track: Track) -> bool:
     return track.shown_s >= CONFIRMED_S
 
 
-def _has_arrived(finding: Finding, track: Track, present: list[Track], rules: Rules) -> bool:
+def _has_arrived(candidate: Candidate, track: Track, present: list[Track], rules: Rules) -> bool:
     living = rules.suppressible[track.label]
     if not (is_confirmed(track) and (track.protected or (living and track.shown_s > IN_DOUBT_S))):
         return False
-    if not (living or track.has_travelled or _is_new_by_itself(finding, present, rules)):
+    if not (living or track.has_travelled or _is_new_by_itself(candidate, present, rules)):
         return False
     # What someone carries, or a second name for the same thing, is no arrival of its own.
     hosts = stacked(
@@ -65,7 +65,7 @@ def _has_arrived(finding: Finding, track: Track, present: list[Track], rules: Ru
     return not (overlaps(stacked([track.box]), hosts)[1] > (0.6 if living else 0.5)).any()
 
 
-def _is_new_by_itself(thing: Finding, present: list[Track], rules: Rules) -> bool:
+def _is_new_by_itself(thing: Candidate, present: list[Track], rules: Rules) -> bool:
     """Furniture also differs from the background while someone stands in front of it."""
     alive = (track for track in present if rules.suppressible[track.label] and track.protected)
     return thing.novel and not any(iou(thing.box, track.box) for track in alive)

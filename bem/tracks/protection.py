@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from bem.boxes import Xyxy, iou, overlaps, stacked
-from bem.findings import Finding
+from bem.core.boxes import Xyxy, iou, overlaps, stacked
+from bem.core.results import Candidate
 from bem.tracks.gaps import Surroundings
 from bem.tracks.track import Track
 
@@ -30,10 +30,10 @@ class Protection:
     """Someone protected is at rest and could now be anywhere, so every track counts as them."""
 
     def consider(
-        self, track: Track, finding: Finding, alive: bool, scene: Surroundings, step_s: float
+        self, track: Track, candidate: Candidate, alive: bool, scene: Surroundings, step_s: float
     ) -> None:
         """Protect a track that has just been seen, if it has earned it."""
-        track.novel_s = track.novel_s + step_s if finding.novel else 0.0
+        track.novel_s = track.novel_s + step_s if candidate.novel else 0.0
         guarded = alive and any(iou(guard.box, track.box) > 0.3 for guard in self.guards)
         if guarded or self.of_all or track.has_travelled or track.novel_s >= NOVEL_S:
             track.protected = True

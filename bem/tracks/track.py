@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from math import hypot, inf, sqrt
 
-from bem.boxes import Xyxy, iou
+from bem.core.boxes import Xyxy, iou
 
 ESTABLISHED_S = 0.3
 SETTLES_S = 2.0

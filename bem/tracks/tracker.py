@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bem.arrays import Picture
-from bem.boxes import Xyxy, iou, overlaps, stacked
-from bem.findings import Finding
-from bem.rules import Rules
+from bem.core.arrays import Picture
+from bem.core.boxes import Xyxy, iou, overlaps, stacked
+from bem.core.results import Candidate
+from bem.methods.rules import Rules
 from bem.tracks.flow import flow
 from bem.tracks.gaps import SOUGHT_S, UNACCOUNTED_S, Surroundings, at_border, carries, patience_s, signature
 from bem.tracks.matching import match
@@ -43,8 +43,14 @@ class Tracker:
             track.move((x, y), bounds)
 
     def update(
-        self, boxes: list[Finding], rules: Rules, scene: Surroundings, bounds: Xyxy, now: float, step_s: float
-    ) -> list[tuple[Finding, Track]]:
+        self,
+        boxes: list[Candidate],
+        rules: Rules,
+        scene: Surroundings,
+        bounds: Xyxy,
+        now: float,
+        step_s: float,
+    ) -> list[tuple[Candidate, Track]]:
         """The boxes to report, each with its track: those seen, then those carried."""
         reported = []
         sought = [
@@ -52,36 +58,38 @@ class Tracker:
         ]
         pairs = match(sought, boxes, rules, now)
         crowded = _crowded(boxes, rules)
-        for index, finding in enumerate(boxes):
-            strong, track = rules.is_strong(finding), pairs.get(index)
-            if not (strong or _continues(finding, track) or self._stands_out(finding, track, rules)):
+        for index, candidate in enumerate(boxes):
+            strong, track = rules.is_strong(candidate), pairs.get(index)
+            if not (strong or _continues(candidate, track) or self._stands_out(candidate, track, rules)):
                 continue
             if track:
-                track.see(finding.box, finding.raw_score, crowded[index], bounds, now)
+                track.see(candidate.box, candidate.raw_score, crowded[index], bounds, now)
             else:
-                track = self._start(finding, now)
+                track = self._start(candidate, now)
             if strong:
-                track.strong_at, track.label = now, finding.label
+                track.strong_at, track.label = now, candidate.label
                 track.strong_s += step_s
             if track.stationary:
                 track.signature = signature(scene.picture, track.box).tobytes()
             if not track.protected:
-                self.protection.consider(track, finding, rules.suppressible[track.label], scene, step_s)
+                self.protection.consider(track, candidate, rules.suppressible[track.label], scene, step_s)
             if now - track.strong_at <= max(track.strong_s, 1) or _is_parked(track, rules):
-                finding.box = track.box
-                reported.append((finding, track))
+                candidate.box = track.box
+                reported.append((candidate, track))
         for track in self.tracks:
             if track.seen_at < now and carries(track, rules.suppressible[track.label], scene, now):
                 score = 0.8 * min(track.score, track.raw_score)
                 reported.append(
-                    (Finding(track.box, track.label, track.raw_score, score, carried=True), track)
+                    (Candidate(track.box, track.label, track.raw_score, score, carried=True), track)
                 )
-        for finding, track in reported:
-            finding.track_id, finding.stationary = track.id, track.stationary
-            finding.score = max(finding.score, rules.thresholds[finding.label])
+        for candidate, track in reported:
+            candidate.track_id, candidate.stationary = track.id, track.stationary
+            candidate.score = max(candidate.score, rules.thresholds[candidate.label])
         return reported
 
-    def reunite(self, finding: Finding, track: Track, scene: Surroundings, bounds: Xyxy, now: float) -> None:
+    def reunite(
+        self, candidate: Candidate, track: Track, scene: Surroundings, bounds: Xyxy, now: float
+    ) -> None:
         """Let a track that began in mid-picture go on as one that vanished near by, if there is one."""
         if at_border(track.origin, bounds):
             return
@@ -91,14 +99,14 @@ class Tracker:
         former = min(vanished, key=lambda other: other.leap_to(track, now), default=None)
         if former and former.leap_to(track, now) < 1:
             self.tracks.remove(former)
-            track.id = finding.track_id = former.id
+            track.id = candidate.track_id = former.id
             track.arrived, track.protected, track.zones = True, True, former.zones
 
-    def drop(self, background: list[Finding], rules: Rules) -> None:
+    def drop(self, background: list[Candidate], rules: Rules) -> None:
         """End the unprotected tracks of what has turned out to be background."""
         for track in self.tracks:
             free = not track.protected and rules.suppressible[track.label]
-            if free and any(iou(track.box, finding.box) > 0.6 for finding in background):
+            if free and any(iou(track.box, candidate.box) > 0.6 for candidate in background):
                 track.strong_s = track.novel_s = 0.0
                 track.held_at = -3 * UNACCOUNTED_S
 
@@ -144,26 +152,29 @@ class Tracker:
             elif track.protected:
                 self.protection.guard(track.box, now)
 
-    def _stands_out(self, finding: Finding, own: Track | None, rules: Rules) -> bool:
+    def _stands_out(self, candidate: Candidate, own: Track | None, rules: Rules) -> bool:
         """A weak box of a person is believed if it is plainly new, and nothing else explains it."""
-        if not rules.suppressible[finding.label]:
+        if not rules.suppressible[candidate.label]:
             # A thing at rest is seldom looked at, so a near miss of the threshold gets no second chance.
-            return finding.similarity > AT_REST and finding.raw_score > 0.9 * rules.thresholds[finding.label]
-        if not (finding.novel and finding.similarity < STANDS_OUT):
+            return (
+                candidate.similarity > AT_REST
+                and candidate.raw_score > 0.9 * rules.thresholds[candidate.label]
+            )
+        if not (candidate.novel and candidate.similarity < STANDS_OUT):
             return False
         others = [track for track in self.tracks if track is not own]
-        inside = overlaps(stacked([finding.box]), stacked(track.box for track in others))[1][0]
-        return bool((inside <= [0 if track.label == finding.label else 0.7 for track in others]).all())
+        inside = overlaps(stacked([candidate.box]), stacked(track.box for track in others))[1][0]
+        return bool((inside <= [0 if track.label == candidate.label else 0.7 for track in others]).all())
 
-    def _start(self, finding: Finding, now: float) -> Track:
-        track = Track.born(self.next_id, finding.label, finding.box, finding.raw_score, now)
-        track.native = not finding.on_known_ground
+    def _start(self, candidate: Candidate, now: float) -> Track:
+        track = Track.born(self.next_id, candidate.label, candidate.box, candidate.raw_score, now)
+        track.native = not candidate.on_known_ground
         self.next_id += 1
         self.tracks.append(track)
         return track
 
 
-def _continues(weak: Finding, track: Track | None) -> bool:
+def _continues(weak: Candidate, track: Track | None) -> bool:
     """What has come from elsewhere cannot be the scenery, though its track may be drawn to that."""
     return bool(track and track.established and not (weak.similarity > SCENERY and track.has_travelled))
 
@@ -174,7 +185,7 @@ def _is_parked(track: Track, rules: Rules) -> bool:
     return track.stationary and not rules.suppressible[label] and track.score > 0.7 * rules.thresholds[label]
 
 
-def _crowded(boxes: list[Finding], rules: Rules) -> list[bool]:
+def _crowded(boxes: list[Candidate], rules: Rules) -> list[bool]:
     """Whether each box touches another of its class that is not its double."""
     strong = [box for box in boxes if rules.is_strong(box)]
     shared = overlaps(stacked(box.box for box in boxes), stacked(box.box for box in strong))[0]

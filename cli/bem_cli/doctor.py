@@ -8,11 +8,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 from kafka.errors import KafkaError
 
+from bem.core.frame import Frame
 from bem.detectors.load import device_of, load_detector
 from bem.errors import BemError
-from bem.frame import Frame
+from bem.media.sources import Source
 from bem.pipeline import Pipeline
-from bem.sources import Source
 from bem_actors import cluster
 from bem_actors.kafka import clients
 from bem_actors.kafka.lag import group_lag

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from bem.pictures import decode
+from bem.media.pictures import decode
 from bem_cli.bench.footage import Clip, Footage, gather
 from bem_cli.bench.results import Seen, agreement
 from tests.detectors.pictures import jpeg, photo

@@ -10,7 +10,7 @@ import pytest
 from safetensors.numpy import save_file
 
 from bem.crowds.learned import LearnedNms
-from bem.detectors.interface import PADDING, Canvas, Job, Tile
+from bem.detectors.interface import PADDING, Canvas, InferenceRequest, Tile
 from bem.detectors.load import load_detector
 from bem.detectors.settings import DetectorSettings
 from bem.errors import UnreadableFrame
@@ -49,7 +49,7 @@ def test_back_ends_and_canvases_agree(weights, trained, kind):
     canvas = np.full((192, 160, 3), PADDING, np.uint8)
     canvas[8:184, 16:144] = picture[64:240, :128]
     packed = job_for(picture, imgsz=256, canvas=Canvas((160, 192), (Tile(0, 64, 128, 176, 16, 8),)))
-    broken = Job(jpeg(picture)[:2000], packed.view, 0.25)
+    broken = InferenceRequest(jpeg(picture)[:2000], packed.view, 0.25)
     found = []
     for backend in "openvino", "torch":
         learned = detector(weights, nms_weights=trained(kind)[0], backend=backend)

@@ -2,22 +2,22 @@
 
 import numpy as np
 
-from bem.detectors.interface import Job
-from bem.pictures import measure
-from bem.view import fit
+from bem.core.view import fit
+from bem.detectors.interface import InferenceRequest
+from bem.media.pictures import measure
 
 
 def job_for(image, floor=0.25, imgsz=640, **more):
-    return Job(image, fit(*measure(image, 10**8), imgsz, 32), floor, **more)
+    return InferenceRequest(image, fit(*measure(image, 10**8), imgsz, 32), floor, **more)
 
 
 def seen(detector, image, floor=0.25, imgsz=640):
     """Rows of x1, y1, x2, y2 in the frame's pixels, score and class."""
     job = job_for(image, floor, imgsz)
-    (sight,) = detector.detect([job])
-    assert sight.features.shape == (*job.view.grid, 32)
-    assert np.all(np.diff(sight.scores) <= 0)
-    return np.column_stack([job.view.to_frame(sight.xyxy), sight.scores, sight.classes])
+    (output,) = detector.detect([job])
+    assert output.features.shape == (*job.view.grid, 32)
+    assert np.all(np.diff(output.scores) <= 0)
+    return np.column_stack([job.view.to_frame(output.xyxy), output.scores, output.classes])
 
 
 def assert_among(rows, others, pixels, score):

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from bem.offline import go_offline
+from bem.detectors.offline import go_offline
 from tests.detectors.models import real_yolo
 
 go_offline()

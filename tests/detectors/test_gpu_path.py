@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from bem.detectors import gpu
-from bem.detectors.interface import Canvas, Job, Tile
+from bem.detectors.interface import Canvas, InferenceRequest, Tile
 from bem.detectors.load import load_detector, load_network
 from bem.detectors.settings import DetectorSettings
 from bem.detectors.torch_detector import TorchDetector
@@ -59,7 +59,7 @@ def mixed_jobs():
     return [
         *jobs,
         job_for(jpeg(PICTURE), imgsz=256, canvas=canvas),
-        Job(jobs[0].image[:4000], jobs[0].view, 0.25),
+        InferenceRequest(jobs[0].image[:4000], jobs[0].view, 0.25),
         job_for(jpeg(PICTURE[:, ::-1]), imgsz=256),
         job_for(PICTURE, imgsz=256),
     ]

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from bem.errors import UnreadableFrame
-from bem.pictures import decode, decode_parts, measure
+from bem.media.pictures import decode, decode_parts, measure
 from tests.detectors.pictures import VARIANTS, jpeg, saved
 
 LIMIT = 50_000_000

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
-from bem.detectors.interface import PADDING, Canvas, Job, Tile
+from bem.detectors.interface import PADDING, Canvas, InferenceRequest, Tile
 from bem.detectors.load import load_detector
 from bem.detectors.openvino_models import EARNED_BY_JOBS
 from bem.detectors.settings import DetectorSettings
@@ -82,14 +82,14 @@ def test_a_canvas_is_its_tiles_of_the_padded_view(exact):
 
 def test_a_result_does_not_depend_on_its_batch(default, exact):
     good = [job_for(jpeg(photo(size)), imgsz=320) for size in [(486, 648), (640, 360), (480, 640)]]
-    bad = Job(good[0].image[:5000], good[0].view, 0.25)
+    bad = InferenceRequest(good[0].image[:5000], good[0].view, 0.25)
     for detector in default, exact["torch"]:
         together = detector.detect([bad, *good, *good])
         assert isinstance(together[0], UnreadableFrame)
-        for job, sight in zip(good * 2, together[1:], strict=True):
+        for job, output in zip(good * 2, together[1:], strict=True):
             (alone,) = detector.detect([job])
-            assert np.array_equal(sight.xyxy, alone.xyxy)
-            assert np.array_equal(sight.features, alone.features)
+            assert np.array_equal(output.xyxy, alone.xyxy)
+            assert np.array_equal(output.features, alone.features)
         assert detector.detect([]) == []
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from bem.boxes import Boxes
+from bem.core.boxes import Boxes
 from bem.evaluation.curves import Curve
 from bem.evaluation.footage import Reading, find_footage
 from bem.evaluation.matching import Verdict, judge, link

@@ -6,7 +6,7 @@ from contextlib import closing
 import cv2
 from click.testing import CliRunner
 
-from bem.drawing import VideoWriter
+from bem.media.drawing import VideoWriter
 from bem.simulation import Figure, Poster, Scene
 from bem_cli.main import main
 from tests.detectors.models import real_model

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import bem as api
-from bem.boxes import overlaps, stacked
-from bem.drawing import KEPT, SUPPRESSED
-from bem.sources import Source
+from bem.core.boxes import overlaps, stacked
+from bem.media.drawing import KEPT, SUPPRESSED
+from bem.media.sources import Source
 from bem_schemas import FrameEvent
 from tests.detectors.models import real_model
 from tests.files.media import FRAMES, IMGSZ, SCENE, bem, read_lines, scene_pictures, write_images, write_video

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import bem
-from bem.boxes import overlaps
+from bem.core.boxes import overlaps
 from bem.simulation import LOOKS, Figure, Poster, Scene, demo_scene
 from tests.detectors.models import real_model
 

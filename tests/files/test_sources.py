@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bem.read_ahead import read_ahead
-from bem.sources import Source, SourceError, name_of, redact
+from bem.media.read_ahead import read_ahead
+from bem.media.sources import Source, SourceError, name_of, redact
 from tests.files.media import SCENE, scene_pictures, write_images, write_video
 
 

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bem.boxes import iou
+from bem.core.boxes import iou
+from bem.core.view import CELL
 from bem.gate.packing import pack, regions
 from bem.simulation import Figure, Scene
-from bem.view import CELL
 from tests.method.watching import POSTER, lit, times, walker
 
 

@@ -131,10 +131,10 @@ class Wavering:
         self.info, self._detector, self._calls = detector.info, detector, 0
 
     def detect(self, jobs):
-        [sight] = self._detector.detect(jobs)
+        [output] = self._detector.detect(jobs)
         self._calls += 1
-        sight.scores[:] *= (0.5, 0.2, 0.5, 0.5, 0.2, 0, 0, 0.5)[self._calls % 8]
-        return [sight]
+        output.scores[:] *= (0.5, 0.2, 0.5, 0.5, 0.2, 0, 0, 0.5)[self._calls % 8]
+        return [output]
 
 
 def test_a_wavering_score_makes_one_object_without_flicker(watcher):
@@ -154,9 +154,11 @@ class Insistent:
         [self._poster] = Scene(posters=[POSTER]).truth(0)
 
     def detect(self, jobs):
-        [sight] = self._detector.detect(jobs)
+        [output] = self._detector.detect(jobs)
         more = {"xyxy": [self._poster.box], "scores": [0.6], "classes": [self._label]}
-        return [replace(sight, **{name: np.concatenate([getattr(sight, name), more[name]]) for name in more})]
+        return [
+            replace(output, **{name: np.concatenate([getattr(output, name), more[name]]) for name in more})
+        ]
 
 
 def lingerer(x):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from pydantic import TypeAdapter
 
-from bem import state
+from bem.core import state
 from bem.simulation import Scene, demo_scene
 from tests.method.watching import POSTER, times, visitor
 

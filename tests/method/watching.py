@@ -5,8 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from bem.boxes import iou, overlaps, stacked
-from bem.frame import Frame
+from bem.core.boxes import iou, overlaps, stacked
+from bem.core.frame import Frame
 from bem.pipeline import Pipeline
 from bem.simulation import Figure, Poster
 from bem_schemas import Command
@@ -108,7 +108,9 @@ class Watcher:
         return self.camera.restore(self.state)
 
     def order(self, action, **fields):
-        return self.camera.obey(Command(command_id="order", camera_id=CAMERA, action=action, **fields))
+        return self.camera.apply_command(
+            Command(command_id="order", camera_id=CAMERA, action=action, **fields)
+        )
 
     def happened(self, kind):
         return [e for e in self.objects if e.type == kind and getattr(e, "label", "person") == "person"]

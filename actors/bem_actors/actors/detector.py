@@ -7,18 +7,18 @@ import cv2
 import numpy as np
 import ray
 
+from bem.core.view import fit
 from bem.detectors import interface
-from bem.detectors.interface import Job, ModelInfo, Sight
+from bem.detectors.interface import DetectorOutput, InferenceRequest, ModelInfo
 from bem.detectors.settings import DetectorSettings
 from bem.errors import BemError, UnreadableFrame
-from bem.view import fit
 from bem_actors.actors.base import Actor, Vitals, compute_in_turn
 from bem_actors.monitoring.tally import Tally
 from bem_actors.settings import Settings
 from bem_actors.shipping import Parcel
 
 Loader = Callable[[DetectorSettings, int], interface.Detector]
-Sights = list[Sight | UnreadableFrame]
+DetectorOutputs = list[DetectorOutput | UnreadableFrame]
 
 
 class Detector(Actor):
@@ -54,30 +54,32 @@ class Detector(Actor):
         return self._detector.info
 
     @ray.method(num_returns=2)
-    def detect(self, jobs: list[Job]) -> tuple[Sights, Tally]:
+    def detect(self, jobs: list[InferenceRequest]) -> tuple[DetectorOutputs, Tally]:
         return self._timed(jobs)
 
     @ray.method(num_returns=2)
-    def try_alone(self, known_good: Job | None, job: Job, event_id: str, source: Any) -> tuple[Sights, Tally]:
+    def try_alone(
+        self, known_good: InferenceRequest | None, job: InferenceRequest, event_id: str, source: Any
+    ) -> tuple[DetectorOutputs, Tally]:
         """The source hears when the suspect's turn begins, so it knows what a crash after that means."""
         self._must_pass(known_good or self._test_job)
         ray.get(source.begin_trial.remote(event_id))
         return self._timed([job])
 
-    def _timed(self, jobs: list[Job]) -> tuple[Sights, Tally]:
+    def _timed(self, jobs: list[InferenceRequest]) -> tuple[DetectorOutputs, Tally]:
         tally = Tally()
-        sights: Sights = []
+        outputs: DetectorOutputs = []
         self._check()
         with self.working():
-            while len(sights) < len(jobs):
-                sights += self._run(jobs[len(sights) : len(sights) + self._most_jobs], tally)
+            while len(outputs) < len(jobs):
+                outputs += self._run(jobs[len(outputs) : len(outputs) + self._most_jobs], tally)
             tally.observe(self.busy_s(), "stage_seconds", "detector")
-        return sights, tally
+        return outputs, tally
 
-    def _run(self, jobs: list[Job], tally: Tally) -> Sights:
+    def _run(self, jobs: list[InferenceRequest], tally: Tally) -> DetectorOutputs:
         """Nothing, if the jobs should be tried again in smaller batches."""
         try:
-            sights = self._detector.detect(jobs)
+            outputs = self._detector.detect(jobs)
         except Exception as error:
             # By name, as importing torch for its exception would cost every CPU detector 500 MB.
             if type(error).__name__ in ("OutOfMemoryError", "MemoryError") and len(jobs) > 1:
@@ -87,12 +89,12 @@ class Detector(Actor):
             self._failure = error  # a device may stay broken for the life of its process
             raise
         tally.observe(len(jobs), "batch_size_frames")
-        return sights
+        return outputs
 
-    def _must_pass(self, job: Job) -> None:
-        (sight,), _ = self._timed([job])
-        if isinstance(sight, UnreadableFrame):
-            self._failure = BemError(f"The detector cannot read a good frame: {sight}")
+    def _must_pass(self, job: InferenceRequest) -> None:
+        (output,), _ = self._timed([job])
+        if isinstance(output, UnreadableFrame):
+            self._failure = BemError(f"The detector cannot read a good frame: {output}")
             self._check()
 
     def _check(self) -> None:
@@ -100,7 +102,9 @@ class Detector(Actor):
             raise self._failure
 
 
-def _test_job(imgsz: int, stride: int) -> Job:
+def _test_job(imgsz: int, stride: int) -> InferenceRequest:
     width, height = imgsz, imgsz * 3 // 4
     picture = np.random.default_rng(0).integers(0, 256, (height, width, 3), dtype=np.uint8)
-    return Job(cv2.imencode(".jpg", picture)[1].tobytes(), fit(width, height, imgsz, stride), floor=0.25)
+    return InferenceRequest(
+        cv2.imencode(".jpg", picture)[1].tobytes(), fit(width, height, imgsz, stride), floor=0.25
+    )

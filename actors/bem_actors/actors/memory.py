@@ -7,7 +7,7 @@ import ray
 from pydantic import BaseModel
 
 from bem.camera import Camera
-from bem.detectors.interface import Job, ModelInfo, Sight
+from bem.detectors.interface import DetectorOutput, InferenceRequest, ModelInfo
 from bem.errors import UnreadableFrame
 from bem_actors.actors.base import Actor, compute_in_turn
 from bem_actors.kafka.state import state_key
@@ -15,7 +15,7 @@ from bem_actors.lane.work import DetectorRefused, Drop, Obey, Observe, Outgoing,
 from bem_actors.monitoring.tally import Tally
 from bem_actors.settings import Settings
 
-Sights = Sequence[Sight | UnreadableFrame]
+DetectorOutputs = Sequence[DetectorOutput | UnreadableFrame]
 
 
 class Memory(Actor):
@@ -38,22 +38,22 @@ class Memory(Actor):
         for it before sending this call, and hold back the pings behind it: a slow detector would look like a
         hung memory.
         """
-        sights: Sights = ray.get(awaited[0]) if awaited else ()
+        outputs: DetectorOutputs = ray.get(awaited[0]) if awaited else ()
         self._detector = detector
         outgoing: list[Outgoing] = []
         tally = Tally()
         touched: dict[Seat, bool] = {}
         with self.working():
-            for step, sight in zip(steps, _sight_for_each(steps, sights), strict=True):
+            for step, output in zip(steps, _sight_for_each(steps, outputs), strict=True):
                 touched[step.seat] = isinstance(step, Save)
                 match step:
                     case Observe(seat=seat, look=look):
-                        outcome = self._cameras[seat].update(look, sight)
+                        outcome = self._cameras[seat].update(look, output)
                         outgoing.append(_message(self._topics.detections, seat, outcome.event))
                         outgoing += (_message(self._topics.objects, seat, each) for each in outcome.objects)
                         tally.add_frame(seat.partition, outcome.event, outcome.objects)
                     case Obey(seat=seat, command=command):
-                        ack = self._cameras[seat].obey(command)
+                        ack = self._cameras[seat].apply_command(command)
                         outgoing.append(_message(self._topics.objects, seat, ack))
                         tally.count("commands", ack.status)
                     case Restore():
@@ -74,21 +74,21 @@ class Memory(Actor):
             tally.count("state_set_aside", reason)
             tally.notes.append(f"Camera {camera_id!r}: its stored {part!r} was set aside: {detail}")
 
-    def _detect(self, jobs: Sequence[Job]) -> list[Sight | UnreadableFrame]:
-        sights, _ = self._detector.detect.remote(list(jobs))
-        return list(ray.get(sights))
+    def _detect(self, jobs: Sequence[InferenceRequest]) -> list[DetectorOutput | UnreadableFrame]:
+        outputs, _ = self._detector.detect.remote(list(jobs))
+        return list(ray.get(outputs))
 
 
-def _sight_for_each(steps: list[Step], sights: Sights) -> list[Sight | None]:
-    found: list[Sight | None] = []
+def _sight_for_each(steps: list[Step], outputs: DetectorOutputs) -> list[DetectorOutput | None]:
+    found: list[DetectorOutput | None] = []
     errors = {}
     for step in steps:
         if not isinstance(step, Observe) or step.job is None:
             found.append(None)
-        elif isinstance(sight := sights[step.job], UnreadableFrame):
-            errors[step.look.event_id] = sight
+        elif isinstance(output := outputs[step.job], UnreadableFrame):
+            errors[step.look.event_id] = output
         else:
-            found.append(sight)
+            found.append(output)
     if errors:
         raise DetectorRefused(errors)
     return found

@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
+from bem.core.frame import Frame
 from bem.errors import UnreadableFrame
-from bem.frame import Frame
 from bem_actors.limits import camera_id_of
 
 DECIMAL = re.compile(rb"\s*(-?\d{1,18})(\.\d*)?\s*")

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from pydantic import ValidationError
 
-from bem.detectors.interface import Job
+from bem.detectors.interface import InferenceRequest
 from bem.errors import UnreadableFrame
 from bem_actors.kafka.frames import Incoming, read_frame
 from bem_actors.lane.backlog import Backlog
@@ -23,7 +23,7 @@ DETECTOR_S = 0.25
 """The most detector time in a batch: what a flooding camera can add to another's wait, for each credit."""
 
 
-def pixels(job: Job) -> int:
+def pixels(job: InferenceRequest) -> int:
     width, height = job.canvas.size if job.canvas else job.view.size
     return width * height
 
@@ -61,7 +61,7 @@ class Batcher:
                 break
         return True
 
-    def _add(self, batch: Batch, record: Incoming) -> Job | None:
+    def _add(self, batch: Batch, record: Incoming) -> InferenceRequest | None:
         try:
             if record.expired:
                 raise UnreadableFrame(
@@ -92,7 +92,7 @@ class Batcher:
             first = error.errors()[0]
             detail = f"Not a command: {'.'.join(map(str, first['loc']))} {first['msg']}"
             raise UnreadableFrame("bad_command", detail) from None
-        if not self._roster.obey(batch, record.partition, command):
+        if not self._roster.apply_command(batch, record.partition, command):
             ack = CommandAck(
                 event_id=record.event_id,
                 camera_id=command.camera_id,

@@ -119,10 +119,10 @@ class Epoch:
             flight.detector, first = name, next(iter(batch.jobs))
             if self._suspects.must_run_alone(first):
                 trial = self._suspects.known_good, batch.jobs[first], first, self._source
-                sights, flight.detected = detectors[name].try_alone.remote(*trial)
+                outputs, flight.detected = detectors[name].try_alone.remote(*trial)
             else:
-                sights, flight.detected = detectors[name].detect.remote(list(batch.jobs.values()))
-            awaited.append(sights)
+                outputs, flight.detected = detectors[name].detect.remote(list(batch.jobs.values()))
+            awaited.append(outputs)
         helper = detectors.get(name) if self._plan.settings.method == "paper" else None
         for index, steps in batch.steps.items():
             outgoing, applied = self._crew.memories[index].actor.apply.remote(steps, awaited, helper)

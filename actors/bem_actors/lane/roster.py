@@ -4,9 +4,9 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 
-from bem.detectors.interface import Job, ModelInfo
+from bem.core.frame import Frame
+from bem.detectors.interface import InferenceRequest, ModelInfo
 from bem.errors import UnreadableFrame
-from bem.frame import Frame
 from bem.gate import Gate
 from bem_actors.kafka.frames import Incoming
 from bem_actors.kafka.state import HOME, HOME_PARTITION, Home, StateReader, state_key
@@ -35,7 +35,7 @@ class Roster:
     def __len__(self) -> int:
         return len(self._active)
 
-    def observe(self, batch: Batch, record: Incoming, frame: Frame) -> Job | None:
+    def observe(self, batch: Batch, record: Incoming, frame: Frame) -> InferenceRequest | None:
         seat = Seat(record.partition, frame.camera_id)
         if active := self._active.get(seat):
             gate = active.gate
@@ -50,7 +50,7 @@ class Roster:
             batch.jobs[frame.event_id] = job
         return job
 
-    def obey(self, batch: Batch, partition: int, command: Command) -> bool:
+    def apply_command(self, batch: Batch, partition: int, command: Command) -> bool:
         """False if there is no such camera."""
         seat = Seat(partition, command.camera_id)
         if seat not in self._active:

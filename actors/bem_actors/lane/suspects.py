@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from bem.detectors.interface import Job
+from bem.detectors.interface import InferenceRequest
 from bem.errors import BemError, UnreadableFrame
 
 CRASHES_IN_COMPANY = 2
@@ -16,7 +16,7 @@ class Suspects:
     """Outlives epochs. A frame is condemned only for crashing alone, just after a good frame passed."""
 
     def __init__(self) -> None:
-        self.known_good: Job | None = None
+        self.known_good: InferenceRequest | None = None
         self._present: Counter[str] = Counter()
         self._alone: Counter[str] = Counter()
         self._on_trial: set[str] = set()
@@ -50,7 +50,7 @@ class Suspects:
     def condemn(self, errors: dict[str, UnreadableFrame]) -> None:
         self._condemned |= errors
 
-    def passed(self, job: Job) -> None:
+    def passed(self, job: InferenceRequest) -> None:
         self.known_good, self._in_a_row = job, 0
 
     def settle(self, offsets: dict[tuple[str, int], int]) -> None:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from bem.detectors.interface import Job
+from bem.detectors.interface import InferenceRequest
 from bem.errors import UnreadableFrame
-from bem.gate import Look
+from bem.gate import GateResult
 from bem_actors.monitoring.tally import Tally
 from bem_schemas import Command
 
@@ -27,7 +27,7 @@ class Restore(NamedTuple):
 
 class Observe(NamedTuple):
     seat: Seat
-    look: Look
+    look: GateResult
     job: int | None
     """Its place among the batch's jobs."""
 
@@ -63,7 +63,7 @@ class Batch:
     number: int
     steps: dict[int, list[Step]] = field(default_factory=dict)
     """By memory actor."""
-    jobs: dict[str, Job] = field(default_factory=dict)
+    jobs: dict[str, InferenceRequest] = field(default_factory=dict)
     """By event id."""
     outgoing: list[Outgoing] = field(default_factory=list)
     """What the source itself has to publish."""

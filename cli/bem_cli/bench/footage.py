@@ -8,11 +8,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from bem.core.frame import Frame
 from bem.errors import BemError
-from bem.frame import Frame
-from bem.pictures import decode, measure
+from bem.media.pictures import decode, measure
+from bem.media.sources import Source
 from bem.simulation import demo_scene
-from bem.sources import Source
 from bem_cli.publishing.encode import encode_jpeg, frame_bytes
 
 QUALITY = 85

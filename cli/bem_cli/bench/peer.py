@@ -12,9 +12,9 @@ from pathlib import Path
 
 import psutil
 
+from bem.core.view import fit
 from bem.errors import BemError
-from bem.pictures import measure
-from bem.view import fit
+from bem.media.pictures import measure
 from bem_cli.bench import peer_worker
 from bem_cli.bench.footage import Shot
 from bem_cli.bench.peer_worker import Batch, Setup, Task

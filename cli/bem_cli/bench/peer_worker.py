@@ -14,9 +14,9 @@ from typing import Any, Literal, NamedTuple
 
 import cv2
 
+from bem.detectors.offline import cache_folder, go_offline
 from bem.detectors.weights import fingerprint
-from bem.offline import cache_folder, go_offline
-from bem.pictures import Size
+from bem.media.pictures import Size
 from bem_cli.bench.results import Seen
 
 

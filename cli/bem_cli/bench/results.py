@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 
-from bem.boxes import Xyxy, iou
+from bem.core.boxes import Xyxy, iou
 
 SAME_BOX_IOU = 0.5
 

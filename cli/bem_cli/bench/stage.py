@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import psutil
 
-from bem.detectors.interface import Detector, Job
+from bem.core.view import fit
+from bem.detectors.interface import Detector, InferenceRequest
 from bem.errors import UnreadableFrame
-from bem.pictures import measure
-from bem.view import fit
+from bem.media.pictures import measure
 from bem_actors.settings import Settings
 from bem_cli.bench.footage import Shot
 from bem_cli.bench.results import Seen, Sightings, Timing, memory_mb, percentiles
@@ -16,7 +16,9 @@ from bem_cli.bench.results import Seen, Sightings, Timing, memory_mb, percentile
 
 def time_stage(detector: Detector, settings: Settings, shots: Sequence[Shot]) -> tuple[Timing, Sightings]:
     views = (fit(*measure(s.image, settings.max_pixels), settings.imgsz, detector.info.stride) for s in shots)
-    jobs = [Job(shot.image, view, settings.conf) for shot, view in zip(shots, views, strict=True)]
+    jobs = [
+        InferenceRequest(shot.image, view, settings.conf) for shot, view in zip(shots, views, strict=True)
+    ]
     batches = [
         jobs[start : start + settings.batch_size] for start in range(0, len(jobs), settings.batch_size)
     ]
@@ -25,10 +27,10 @@ def time_stage(detector: Detector, settings: Settings, shots: Sequence[Shot]) ->
     boxes, calls, cpu_before = [], [], time.process_time()
     for batch in batches:
         called = time.perf_counter()
-        for sight in detector.detect(batch):
-            if isinstance(sight, UnreadableFrame):
-                raise sight
-            boxes.append((sight.xyxy, sight.classes))
+        for output in detector.detect(batch):
+            if isinstance(output, UnreadableFrame):
+                raise output
+            boxes.append((output.xyxy, output.classes))
         calls.append(time.perf_counter() - called)
     cpu_ms = {"python": 1000 * (time.process_time() - cpu_before) / len(jobs)}
     memory = memory_mb([psutil.Process()])

@@ -40,9 +40,9 @@ def command(
     import cv2
 
     from bem.api import Filter
-    from bem.drawing import VideoWriter, annotate
+    from bem.media.drawing import VideoWriter, annotate
+    from bem.media.sources import Source
     from bem.pipeline import Refused
-    from bem.sources import Source
 
     cv2.setNumThreads(1)  # its pool would spin against the decoder and the detector
     out = None if out == Path("-") else out

@@ -41,8 +41,8 @@ def command(
     """
     from bem.detectors.load import load_detector
     from bem.evaluation.probe import CHANGES, STEPS, probe
-    from bem.pictures import decode, measure
-    from bem.sources import Source
+    from bem.media.pictures import decode, measure
+    from bem.media.sources import Source
 
     if out and out.suffix.lower() not in PLOT_SUFFIXES:
         raise BemError(f"cannot write a plot to {out}: end its name with {' or '.join(PLOT_SUFFIXES)}")

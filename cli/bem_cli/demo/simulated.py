@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from bem.boxes import overlaps
+from bem.core.boxes import overlaps
 from bem.simulation import demo_scene
 from bem.simulation.demo import FIRST_WALKER_S
 from bem_cli.publishing.camera import HasRoom

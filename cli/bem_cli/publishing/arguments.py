@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pydantic import SecretStr
 
 from bem.errors import BemError, UnreadableFrame
-from bem.sources import Source, is_live, name_of, redact
+from bem.media.sources import Source, is_live, name_of, redact
 from bem_actors.limits import camera_id_of
 from bem_actors.publish_settings import SourceSettings
 

@@ -7,9 +7,9 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from bem.core.frame import Frame
 from bem.errors import BemError
-from bem.frame import Frame
-from bem.sources import Source, SourceError, is_live, redact
+from bem.media.sources import Source, SourceError, is_live, redact
 from bem_actors.publish_settings import SourceSettings
 from bem_actors.settings import Settings
 from bem_cli.publishing.encode import frame_bytes

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 import simplejpeg
 
-from bem.arrays import Picture
+from bem.core.arrays import Picture
 from bem.errors import UnreadableFrame
-from bem.pictures import decode, measure
+from bem.media.pictures import decode, measure
 
 
 def within(size: tuple[int, int], max_side: int | None) -> tuple[int, int]:

@@ -7,8 +7,8 @@ from functools import lru_cache
 from kafka import KafkaConsumer, TopicPartition
 from kafka.errors import KafkaError
 
-from bem.arrays import Picture
-from bem.pictures import decode, measure
+from bem.core.arrays import Picture
+from bem.media.pictures import decode, measure
 from bem_cli.publishing.encode import encode_jpeg, within
 from bem_schemas.base import Box
 

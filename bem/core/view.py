@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from bem.arrays import Array
+from bem.core.arrays import Array
 
 CELL = 8
 """View pixels to one cell of the feature grid."""

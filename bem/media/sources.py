@@ -14,9 +14,9 @@ from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 from natsort import natsorted, ns
 
-from bem.arrays import Picture
+from bem.core.arrays import Picture
+from bem.core.frame import Frame
 from bem.errors import BemError
-from bem.frame import Frame
 
 UNTOUCHED_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png"}
 IMAGE_SUFFIXES = UNTOUCHED_SUFFIXES | {".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}

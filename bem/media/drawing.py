@@ -7,9 +7,9 @@ import av
 import cv2
 import numpy as np
 
-from bem.arrays import Picture
+from bem.core.arrays import Picture
 from bem.errors import BemError
-from bem.pictures import decode
+from bem.media.pictures import decode
 from bem_schemas import FrameEvent
 
 KEPT, SUPPRESSED, TEXT = (90, 200, 60), (70, 70, 235), (255, 255, 255)

@@ -3,15 +3,15 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from bem.boxes import Boxes, Xyxy
+from bem.core.boxes import Boxes, Xyxy
+from bem_schemas import objects
 from bem_schemas.detections import CameraState, SuppressionReason
-from bem_schemas.objects import SceneChange
 
-Milestone = Literal["arrived", "entered", "settled", "left"]
+TrackEventType = Literal["arrived", "entered", "settled", "left"]
 
 
 @dataclass(slots=True)
-class Finding:
+class Candidate:
     """A box to report or, with a reason, to publish as suppressed."""
 
     box: Xyxy
@@ -29,14 +29,14 @@ class Finding:
     """It differs from a background that its surroundings match."""
 
     @staticmethod
-    def of(boxes: Boxes) -> list["Finding"]:
+    def of(boxes: Boxes) -> list["Candidate"]:
         rows = zip(boxes.xyxy.tolist(), boxes.classes.tolist(), boxes.scores.tolist(), strict=True)
-        return [Finding(tuple(box), label, score, score) for box, label, score in rows]
+        return [Candidate(tuple(box), label, score, score) for box, label, score in rows]
 
 
 @dataclass(frozen=True, slots=True)
-class Happening:
-    milestone: Milestone
+class TrackEvent:
+    milestone: TrackEventType
     track_id: int
     label: int
     score: float
@@ -45,17 +45,17 @@ class Happening:
 
 
 @dataclass(frozen=True, slots=True)
-class Upheaval:
+class SceneChange:
     """A scene change. `shift` is how far the picture moved, in view pixels."""
 
-    change: SceneChange
+    change: objects.SceneChange
     shift: tuple[float, float] | None = None
 
 
 @dataclass(slots=True)
-class Judgement:
-    findings: list[Finding]
+class FrameResult:
+    candidates: list[Candidate]
     state: CameraState = "ready"
     similarity: float | None = None
-    happenings: list[Happening] = field(default_factory=list)
-    upheaval: Upheaval | None = None
+    happenings: list[TrackEvent] = field(default_factory=list)
+    scene_change: SceneChange | None = None

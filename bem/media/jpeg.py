@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import simplejpeg
 
-from bem.arrays import Picture
+from bem.core.arrays import Picture
 from bem.errors import UnreadableFrame
 
 START, START_OF_SCAN, END = b"\xff\xd8\xff", b"\xff\xda", b"\xff\xd9"

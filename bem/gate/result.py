@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from bem.arrays import Array, Picture
+from bem.core.arrays import Array, Picture
+from bem.core.view import View
 from bem.detectors.interface import Canvas
-from bem.view import View
 
 THUMB = 4
 """View pixels to one pixel of a thumbnail."""
@@ -15,7 +15,7 @@ Pass = Literal["full", "partial", "unchanged", "deferred"]
 
 
 @dataclass(frozen=True, slots=True)
-class Look:
+class GateResult:
     event_id: str
     seq: int
     ts_ms: int

@@ -7,19 +7,19 @@ import numpy as np
 from pydantic import TypeAdapter
 from scipy.special import expit, logit
 
-from bem import state
-from bem.arrays import Array
-from bem.boxes import Boxes, window
-from bem.detectors.interface import Job, ModelInfo, Sight
+from bem.core import state
+from bem.core.arrays import Array
+from bem.core.boxes import Boxes, window
+from bem.core.results import Candidate, FrameResult
+from bem.core.view import View, fit
+from bem.detectors.interface import DetectorOutput, InferenceRequest, ModelInfo
 from bem.errors import UnreadableFrame
-from bem.findings import Finding, Judgement
-from bem.gate import Look
-from bem.memory.method import Method
-from bem.pictures import decode
-from bem.rules import Rules
-from bem.view import View, fit
+from bem.gate import GateResult
+from bem.media.pictures import decode
+from bem.methods.base import Method
+from bem.methods.rules import Rules
 
-Detect = Callable[[Sequence[Job]], list[Sight | UnreadableFrame]]
+Detect = Callable[[Sequence[InferenceRequest]], list[DetectorOutput | UnreadableFrame]]
 
 WINDOW = 25
 BOX_PADDING = 4
@@ -81,35 +81,35 @@ class Paper(Method):
         self._prototype: Array | None = None
         self._unsaved = True
 
-    def judge(self, look: Look, sight: Sight | None, boxes: Boxes) -> Judgement:
-        assert sight is not None and sight.embedding is not None and look.image is not None
-        judgement = super().judge(look, sight, boxes)
-        findings = judgement.findings
+    def judge(self, look: GateResult, output: DetectorOutput | None, boxes: Boxes) -> FrameResult:
+        assert output is not None and output.embedding is not None and look.image is not None
+        result = super().judge(look, output, boxes)
+        candidates = result.candidates
         if self._prototype is None:
-            judgement.state = "warming_up"
+            result.state = "warming_up"
         else:
-            judgement.similarity = float(_unit(sight.embedding) @ self._prototype)
-            self._rescore(findings, judgement.similarity)
+            result.similarity = float(_unit(output.embedding) @ self._prototype)
+            self._rescore(candidates, result.similarity)
         if self._window is None or self._window.view != look.view:
             self._window = _Window(look.view)
-        self._window.add(look.image, np.array([finding.box for finding in findings]).reshape(-1, 4))
+        self._window.add(look.image, np.array([candidate.box for candidate in candidates]).reshape(-1, 4))
         if self._window.frames == WINDOW:
             self._renew(self._window)
-        return judgement
+        return result
 
-    def _rescore(self, findings: list[Finding], similarity: float) -> None:
-        raw = np.array([finding.raw_score for finding in findings])
+    def _rescore(self, candidates: list[Candidate], similarity: float) -> None:
+        raw = np.array([candidate.raw_score for candidate in candidates])
         scores = rescore(raw, similarity, *ALPHA_GAMMA[self._info.family])
-        for finding, score in zip(findings, scores.tolist(), strict=True):
-            finding.score = score
-            if score <= self.rules.thresholds[finding.label]:
-                finding.reason = "background"
+        for candidate, score in zip(candidates, scores.tolist(), strict=True):
+            candidate.score = score
+            if score <= self.rules.thresholds[candidate.label]:
+                candidate.reason = "background"
 
     def _renew(self, full: _Window) -> None:
         view = fit(*full.view.scaled, max(full.view.scaled), self._info.stride)
-        [sight] = self._detect([Job(full.background(), view, floor=0.99, embed=True)])
-        assert isinstance(sight, Sight) and sight.embedding is not None
-        self._prototype, self._window, self._unsaved = _unit(sight.embedding), None, True
+        [output] = self._detect([InferenceRequest(full.background(), view, floor=0.99, embed=True)])
+        assert isinstance(output, DetectorOutput) and output.embedding is not None
+        self._prototype, self._window, self._unsaved = _unit(output.embedding), None, True
 
     def snapshot(self, everything: bool) -> dict[str, bytes]:
         if not self._unsaved:

@@ -1,12 +1,12 @@
 """What every method does, and the one that does nothing."""
 
-from bem.boxes import Boxes, Xyxy
-from bem.clock import Clock
-from bem.detectors.interface import Sight
+from bem.core.boxes import Boxes, Xyxy
+from bem.core.clock import Clock
+from bem.core.results import Candidate, FrameResult
+from bem.detectors.interface import DetectorOutput
 from bem.errors import BemError
-from bem.findings import Finding, Judgement
-from bem.gate import Look
-from bem.rules import Rules
+from bem.gate import GateResult
+from bem.methods.rules import Rules
 
 
 class NeedsConfirmation(BemError):
@@ -20,9 +20,11 @@ class Method:
         self.rules = rules
         self.clock = Clock()
 
-    def judge(self, look: Look, sight: Sight | None, boxes: Boxes) -> Judgement:
-        """`boxes` are those of the whole view, best first; `sight` is this frame's pass, if it had one."""
-        return Judgement([finding for finding in Finding.of(boxes) if self.rules.is_strong(finding)])
+    def judge(self, look: GateResult, output: DetectorOutput | None, boxes: Boxes) -> FrameResult:
+        """`boxes` are those of the whole view, best first; `output` is this frame's pass, if it had one."""
+        return FrameResult(
+            [candidate for candidate in Candidate.of(boxes) if self.rules.is_strong(candidate)]
+        )
 
     def reset(self) -> None:
         """Forget the background."""

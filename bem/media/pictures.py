@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image, PngImagePlugin
 
-from bem import jpeg
-from bem.arrays import Picture
+from bem.core.arrays import Picture
 from bem.errors import UnreadableFrame
+from bem.media import jpeg
 
 Size = tuple[int, int]
 """Width and height."""

@@ -9,7 +9,7 @@ import safetensors.numpy
 from pydantic import TypeAdapter
 from safetensors import SafetensorError
 
-from bem.arrays import Array
+from bem.core.arrays import Array
 
 VERSION = 1
 _MAGIC = b"BEM"

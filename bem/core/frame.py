@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bem.arrays import Picture
+from bem.core.arrays import Picture
 
 
 @dataclass(frozen=True, slots=True)

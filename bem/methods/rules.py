@@ -3,20 +3,10 @@
 import cv2
 import numpy as np
 
-from bem.boxes import Boxes, Xyxy, area
-from bem.findings import Finding
-from bem.settings import LIVING, PipelineSettings, Polygon
-from bem.view import View
-
-WEAK_SHARE = 0.4
-"""A box down to this share of its threshold may continue a track."""
-
-
-def detector_floor(settings: PipelineSettings, camera_id: str) -> float:
-    """The lowest score of which a camera can make use."""
-    camera = settings.for_camera(camera_id)
-    lowest = min([camera.conf or settings.conf, *camera.class_conf.values()])
-    return lowest * WEAK_SHARE if settings.method == "regional" else lowest
+from bem.core.boxes import Boxes, Xyxy, area
+from bem.core.results import Candidate
+from bem.core.view import View
+from bem.settings import LIVING, WEAK_SHARE, PipelineSettings, Polygon
 
 
 class Rules:
@@ -32,7 +22,7 @@ class Rules:
         self._zones = {name: _outline(polygon) for name, polygon in camera.zones.items()}
         self._ignored = [_outline(polygon) for polygon in camera.ignore]
 
-    def screen(self, boxes: Boxes, view: View) -> tuple[Boxes, list[Finding]]:
+    def screen(self, boxes: Boxes, view: View) -> tuple[Boxes, list[Candidate]]:
         """The boxes that the method is to judge, and those that a mask or a size limit suppresses."""
         boxes = boxes[boxes.scores > self._floors[boxes.classes]]
         camera = self._camera
@@ -41,20 +31,20 @@ class Rules:
         sizes = np.minimum(area(boxes.xyxy) / (view.scaled[0] * view.scaled[1]), 1)
         passed = np.ones(len(boxes), bool)
         suppressed = []
-        for row, finding in enumerate(Finding.of(boxes)):
-            if any(_stands_in(finding.box, outline, view) for outline in self._ignored):
-                finding.reason = "ignored"
+        for row, candidate in enumerate(Candidate.of(boxes)):
+            if any(_stands_in(candidate.box, outline, view) for outline in self._ignored):
+                candidate.reason = "ignored"
             elif not camera.min_size <= sizes[row] <= camera.max_size:
-                finding.reason = "size"
-            passed[row] = finding.reason is None
-            if finding.reason and self.is_strong(finding):
-                finding.score = 0.0
-                suppressed.append(finding)
+                candidate.reason = "size"
+            passed[row] = candidate.reason is None
+            if candidate.reason and self.is_strong(candidate):
+                candidate.score = 0.0
+                suppressed.append(candidate)
         return boxes[passed], suppressed
 
-    def is_strong(self, finding: Finding) -> bool:
+    def is_strong(self, candidate: Candidate) -> bool:
         """Whether the detector alone would report it."""
-        return not finding.carried and finding.raw_score > self.thresholds[finding.label]
+        return not candidate.carried and candidate.raw_score > self.thresholds[candidate.label]
 
     def zones_of(self, box: Xyxy, view: View) -> list[str]:
         return [name for name, outline in self._zones.items() if _stands_in(box, outline, view)]

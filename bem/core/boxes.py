@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from bem.arrays import Array
-from bem.view import CELL
+from bem.core.arrays import Array
+from bem.core.view import CELL
 
 Xyxy = tuple[float, float, float, float]
 

@@ -1,0 +1,1 @@
+"""The ways to rescore a camera's boxes, which the setting `method` chooses among."""
