@@ -51,7 +51,7 @@ def paint(job: InferenceRequest, framing: Framing, exact: bool, target: Picture)
 
 
 def in_view(output: DetectorOutput, job: InferenceRequest, framing: Framing) -> DetectorOutput:
-    """Move boxes and features from the input's pixels to the view's."""
+    """Move boxes, features and grey from the input's pixels to the view's."""
     if framing == "padded":
         return output
     scale_x, scale_y = np.divide(job.view.scaled, input_size(job, framing))
@@ -61,4 +61,7 @@ def in_view(output: DetectorOutput, job: InferenceRequest, framing: Framing) -> 
         [[scale_x, 0, left / CELL + (scale_x - 1) / 2], [0, scale_y, top / CELL + (scale_y - 1) / 2]]
     )
     features = cv2.warpAffine(output.features, cells, job.view.grid[::-1], borderMode=cv2.BORDER_REPLICATE)
-    return replace(output, xyxy=xyxy.astype(np.float32), features=features)
+    grey = np.full(job.view.size[::-1], PADDING, np.uint8)
+    width, height = job.view.scaled
+    grey[top : top + height, left : left + width] = cv2.resize(output.grey, (width, height))
+    return replace(output, xyxy=xyxy.astype(np.float32), features=features, grey=grey)

@@ -64,6 +64,8 @@ class DetectorOutput:
     classes: Array
     features: Array
     """Rows x columns x FEATURE_DIMS: a shallow layer pooled to cells, neither centred nor normalised."""
+    grey: Picture
+    """What the model was shown, in grey."""
     embedding: Array | None = None
     """The backbone's last map averaged over space, if the job asked for it."""
     raw: Raw | None = None

@@ -13,6 +13,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 from filelock import FileLock
 from threadpoolctl import ThreadpoolController
 
@@ -98,7 +99,8 @@ class OpenVinoDetector:
             else:
                 kept = greedy_nms(xyxy, scores, labels, self._nms_iou)
             boxes = xyxy[kept], scores[kept], labels[kept]
-            return DetectorOutput(*boxes, features.copy(), embedding.copy() if job.embed else None, raw)
+            grey = cv2.cvtColor(request.picture, cv2.COLOR_BGR2GRAY)
+            return DetectorOutput(*boxes, features.copy(), grey, embedding.copy() if job.embed else None, raw)
         except UnreadableFrame as error:
             return error
 

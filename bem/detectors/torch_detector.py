@@ -23,6 +23,7 @@ from bem.media.pictures import Size
 log = logging.getLogger(__name__)
 
 GPU_BATCH = 32
+BGR_TO_GREY = 0.114, 0.587, 0.299
 Results = dict[int, DetectorOutput | UnreadableFrame]
 
 
@@ -99,7 +100,7 @@ class TorchDetector:
         return pictures, refused
 
     def _read(self, outputs: Outputs, pictures: Tensor, jobs: list[InferenceRequest]) -> list[DetectorOutput]:
-        """One NMS for the whole batch, and one copy back from the device."""
+        """One NMS for the whole batch, and two copies back from the device."""
         raw = [job.raw and self._network.needs_nms for job in jobs]
         floors = outputs.scores.new_tensor([1 if raw[row] else job.floor for row, job in enumerate(jobs)])
         chosen = (outputs.scores > floors[:, None]).nonzero(as_tuple=True)
@@ -115,12 +116,13 @@ class TorchDetector:
         table, features, embedding = (
             a.reshape(b.shape) for a, b in zip(np.split(flat, ends), parts, strict=True)
         )
+        greys = (pictures.float() @ outputs.features.new_tensor(BGR_TO_GREY)).round().byte().cpu().numpy()
         sights = []
         for row, job in enumerate(jobs):
             own = table[table[:, 6] == row][:MAX_BOXES]
             boxes = own[:, :4].copy(), own[:, 4].copy(), own[:, 5].astype(np.int64)
             output = DetectorOutput(
-                *boxes, features[row].copy(), embedding[row].copy() if job.embed else None
+                *boxes, features[row].copy(), greys[row].copy(), embedding[row].copy() if job.embed else None
             )
             if raw[row]:
                 output = _before_nms(

@@ -51,7 +51,15 @@ class Script:
         features = quarters.reshape(32, 2, 40, 2, 3).swapaxes(1, 2).reshape(32, 40, 12) @ PROJECTION
         count = len(self._boxes)
         xyxy = np.array(self._boxes, np.float32).reshape(-1, 4)
-        return [DetectorOutput(xyxy, np.full(count, 0.8, np.float32), np.full(count, self._label), features)]
+        return [
+            DetectorOutput(
+                xyxy,
+                np.full(count, 0.8, np.float32),
+                np.full(count, self._label),
+                features,
+                jobs[0].image[..., 1],
+            )
+        ]
 
     def hold(self, seconds, picture, *boxes, label=0):
         self._boxes, self._label = boxes, label
