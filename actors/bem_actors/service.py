@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, Self
 from bem.detectors.load import device_of, load_detector, load_nms
 from bem.detectors.weights import find_weights
 from bem.errors import BemError
-from bem_actors import cluster
 from bem_actors.kafka.clients import KafkaAway
 from bem_actors.kafka.topics import ensure_topics
 from bem_actors.monitoring.metrics import Metrics
 from bem_actors.monitoring.server import serve
 from bem_actors.settings import Settings
-from bem_actors.shipping import Parcel
+from bem_actors.supervision import cluster
+from bem_actors.supervision.weights_bundle import Parcel
 
 if TYPE_CHECKING:
     from bem_actors.actors.detector import Loader
-    from bem_actors.supervisor import Supervisor
+    from bem_actors.supervision.supervisor import Supervisor
 
 log = logging.getLogger("bem")
 TICK_S = 0.5
@@ -69,7 +69,7 @@ class Service:
             settings, weights = _locate_weights(settings)
             partitions = self._prepare_kafka()
             stack.enter_context(cluster.connected(settings))
-            from bem_actors.supervisor import Supervisor  # only now may Ray be imported
+            from bem_actors.supervision.supervisor import Supervisor  # only now may Ray be imported
 
             instance = settings.instance_name(self.metrics_port)
             supervisor = Supervisor(settings, instance, partitions, metrics, weights, self._load)

@@ -13,12 +13,12 @@ from bem.detectors.load import device_of, load_detector
 from bem.errors import BemError
 from bem.media.sources import Source
 from bem.pipeline import Pipeline
-from bem_actors import cluster
 from bem_actors.kafka import clients
 from bem_actors.kafka.lag import group_lag
 from bem_actors.kafka.topics import partition_counts, topic_problems
-from bem_actors.publish_settings import SourceSettings
 from bem_actors.settings import Settings
+from bem_actors.settings.publish import SourceSettings
+from bem_actors.supervision import cluster
 from bem_cli.publishing.arguments import check_cameras
 from bem_cli.watch.guard import check_exposure
 
@@ -82,7 +82,7 @@ def _topics(settings: Settings) -> str:
 def _ray(settings: Settings) -> str:
     address = cluster.ray_address(settings)
     with cluster.connected(settings.model_copy(update={"device": "auto"})):
-        from bem_actors.pool import live_nodes  # Ray may be imported only now
+        from bem_actors.supervision.pool import live_nodes  # Ray may be imported only now
 
         nodes = live_nodes()
     cores, gpus = sum(node.cores for node in nodes), sum(node.gpus for node in nodes)

@@ -18,7 +18,7 @@ from unittest.mock import patch
 import click
 import psutil
 
-from bem_actors.cluster import private_home, stay_on_loopback
+from bem_actors.supervision.cluster import private_home, stay_on_loopback
 from bem_cli.broker import Broker
 from tests.detectors.models import real_model
 from tests.service.traffic import Traffic, actors, alive, by_camera, interleaved, street, without_service

@@ -6,7 +6,7 @@ from kafka.structs import ConsumerGroupMetadata
 
 from bem_actors.actors.sink import Sink
 from bem_actors.kafka.topics import ensure_topics
-from bem_actors.lane.work import Outgoing
+from bem_actors.lane.batch import Outgoing
 from tests.support import read
 
 

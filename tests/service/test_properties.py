@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from bem.errors import BemError, UnreadableFrame
 from bem_actors.kafka.frames import Incoming, read_frame
 from bem_actors.lane.backlog import Backlog
+from bem_actors.lane.batch import Batch
 from bem_actors.lane.ledger import Flight, Ledger
-from bem_actors.lane.suspects import Suspects
-from bem_actors.lane.work import Batch
+from bem_actors.lane.poison_pills import Suspects
 from bem_actors.settings import Settings
-from bem_actors.shipping import Parcel
-from bem_actors.sizing import Node, size, wanted_detectors
+from bem_actors.supervision.sizing import Node, size, wanted_detectors
+from bem_actors.supervision.weights_bundle import Parcel
 
 seeded = settings(derandomize=True, deadline=None, database=None)
 header_values = st.none() | st.binary(max_size=30) | st.integers().map(lambda n: b"%d" % n)

@@ -12,7 +12,7 @@ import cv2
 import ray
 
 from bem.errors import BemError
-from bem_actors.cluster import REAL_HOME
+from bem_actors.supervision.cluster import REAL_HOME
 
 PING_INTERVAL_S = 1
 START_LIMIT_S = 90

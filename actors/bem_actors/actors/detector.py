@@ -13,9 +13,9 @@ from bem.detectors.interface import DetectorOutput, InferenceRequest, ModelInfo
 from bem.detectors.settings import DetectorSettings
 from bem.errors import BemError, UnreadableFrame
 from bem_actors.actors.base import Actor, Vitals, compute_in_turn
-from bem_actors.monitoring.tally import Tally
+from bem_actors.monitoring.delta import Tally
 from bem_actors.settings import Settings
-from bem_actors.shipping import Parcel
+from bem_actors.supervision.weights_bundle import Parcel
 
 Loader = Callable[[DetectorSettings, int], interface.Detector]
 DetectorOutputs = list[DetectorOutput | UnreadableFrame]

@@ -11,8 +11,8 @@ from bem.detectors.interface import DetectorOutput, InferenceRequest, ModelInfo
 from bem.errors import UnreadableFrame
 from bem_actors.actors.base import Actor, compute_in_turn
 from bem_actors.kafka.state import state_key
-from bem_actors.lane.work import DetectorRefused, Drop, Obey, Observe, Outgoing, Restore, Save, Seat, Step
-from bem_actors.monitoring.tally import Tally
+from bem_actors.lane.batch import DetectorRefused, Drop, Obey, Observe, Outgoing, Restore, Save, Seat, Step
+from bem_actors.monitoring.delta import Tally
 from bem_actors.settings import Settings
 
 DetectorOutputs = Sequence[DetectorOutput | UnreadableFrame]

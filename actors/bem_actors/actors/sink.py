@@ -11,7 +11,7 @@ from kafka.structs import ConsumerGroupMetadata
 from bem_actors.actors.base import Actor
 from bem_actors.kafka import clients
 from bem_actors.kafka.topics import MAX_MESSAGE_BYTES
-from bem_actors.lane.work import Offsets, Outgoing
+from bem_actors.lane.batch import Offsets, Outgoing
 from bem_actors.settings import Settings
 
 COMMIT_LIMIT_S = 20

@@ -14,14 +14,14 @@ from bem.errors import BemError
 from bem_actors.actors.base import Actor, ActorFailed, cause_of, compute_in_turn, describe
 from bem_actors.kafka.clients import KafkaAway
 from bem_actors.kafka.topics import ensure_topics
-from bem_actors.lane.board import Board, Report
-from bem_actors.lane.crew import Crew
+from bem_actors.lane.batch import DetectorRefused
 from bem_actors.lane.epoch import Epoch, LanePlan
 from bem_actors.lane.intake import Intake, Rebalanced
-from bem_actors.lane.suspects import Suspects
-from bem_actors.lane.work import DetectorRefused
-from bem_actors.monitoring.tally import Tally
-from bem_actors.patience import Patience
+from bem_actors.lane.poison_pills import Suspects
+from bem_actors.lane.status import Board, Report
+from bem_actors.lane.workers import Crew
+from bem_actors.monitoring.delta import Tally
+from bem_actors.supervision.retry_budget import Patience
 
 FORESEEN = (ActorFailed, KafkaError, ray.exceptions.RayError, DetectorRefused, BemError)
 

@@ -9,7 +9,7 @@ from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.errors import KafkaTimeoutError
 
 from bem.errors import BemError
-from bem_actors.kafka.mends import mend_client
+from bem_actors.kafka.patches import mend_client
 from bem_actors.settings import Settings
 
 Client = TypeVar("Client")

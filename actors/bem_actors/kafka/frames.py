@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from bem.core.frame import Frame
 from bem.errors import UnreadableFrame
-from bem_actors.limits import camera_id_of
+from bem_actors.kafka.keys import camera_id_of
 
 DECIMAL = re.compile(rb"\s*(-?\d{1,18})(\.\d*)?\s*")
 

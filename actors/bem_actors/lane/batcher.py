@@ -8,11 +8,11 @@ from pydantic import ValidationError
 from bem.detectors.interface import InferenceRequest
 from bem.errors import UnreadableFrame
 from bem_actors.kafka.frames import Incoming, read_frame
+from bem_actors.kafka.keys import camera_id_of
 from bem_actors.lane.backlog import Backlog
-from bem_actors.lane.roster import Roster
-from bem_actors.lane.suspects import Suspects
-from bem_actors.lane.work import Batch, Outgoing
-from bem_actors.limits import camera_id_of
+from bem_actors.lane.batch import Batch, Outgoing
+from bem_actors.lane.poison_pills import Suspects
+from bem_actors.lane.registry import Roster
 from bem_actors.settings import Settings
 from bem_schemas import Command, CommandAck, DeadLetter
 

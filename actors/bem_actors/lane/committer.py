@@ -7,13 +7,13 @@ from typing import Any
 import ray
 from kafka.structs import ConsumerGroupMetadata
 
+from bem_actors.lane.batch import Offsets
 from bem_actors.lane.batcher import Batcher, pixels
-from bem_actors.lane.board import Board
-from bem_actors.lane.crew import Crew
 from bem_actors.lane.ledger import Flight, Ledger
-from bem_actors.lane.suspects import Suspects
-from bem_actors.lane.work import Offsets
-from bem_actors.monitoring.tally import Tally
+from bem_actors.lane.poison_pills import Suspects
+from bem_actors.lane.status import Board
+from bem_actors.lane.workers import Crew
+from bem_actors.monitoring.delta import Tally
 
 TURN_S = 0.5
 

@@ -9,15 +9,15 @@ import ray
 
 from bem.detectors.interface import ModelInfo
 from bem_actors.kafka.state import HOME_PARTITION, StateReader
+from bem_actors.lane.batch import Batch
 from bem_actors.lane.batcher import Batcher
-from bem_actors.lane.board import Board
 from bem_actors.lane.committer import Committer
-from bem_actors.lane.crew import Crew
 from bem_actors.lane.intake import Intake
 from bem_actors.lane.ledger import Flight, Ledger
-from bem_actors.lane.roster import Roster
-from bem_actors.lane.suspects import Suspects
-from bem_actors.lane.work import Batch
+from bem_actors.lane.poison_pills import Suspects
+from bem_actors.lane.registry import Roster
+from bem_actors.lane.status import Board
+from bem_actors.lane.workers import Crew
 from bem_actors.settings import Settings
 
 TURN_S = 0.5

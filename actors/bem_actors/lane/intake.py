@@ -14,7 +14,7 @@ from kafka.structs import ConsumerGroupMetadata
 from bem_actors.kafka import clients
 from bem_actors.kafka.frames import Incoming
 from bem_actors.lane.backlog import Backlog
-from bem_actors.lane.work import Offsets
+from bem_actors.lane.batch import Offsets
 from bem_actors.settings import Settings
 
 BACKLOG_BYTES = 32 * 2**20

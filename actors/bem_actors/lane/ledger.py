@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from bem_actors.lane.work import Batch, Offsets
+from bem_actors.lane.batch import Batch, Offsets
 
 
 @dataclass(slots=True)

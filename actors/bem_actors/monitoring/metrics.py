@@ -7,7 +7,7 @@ from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, disable_created_metrics
 
-from bem_actors.monitoring.tally import CameraStatus, Tally
+from bem_actors.monitoring.delta import CameraStatus, Tally
 from bem_schemas.detections import CameraState
 from bem_schemas.objects import SceneChange
 

@@ -16,9 +16,9 @@ import psutil
 
 from bem.errors import BemError
 from bem_actors.kafka import clients
-from bem_actors.kafka.settings import KafkaSettings
 from bem_actors.service import Service
 from bem_actors.settings import Settings
+from bem_actors.settings.kafka import KafkaSettings
 from bem_cli.bench.footage import Footage, Shot
 from bem_cli.bench.results import Seen, Sightings, Timing, cpu_seconds, memory_mb, percentiles
 from bem_cli.broker import Broker

@@ -31,9 +31,9 @@ def command() -> None:
 @timeout_option
 def reset(settings: "Settings", camera_id: str, timeout: float) -> None:
     """Forget the camera's background, and learn it anew."""
-    from bem_actors.kafka.orders import order
+    from bem_actors.kafka.commands import send_command
 
-    _show(order(settings, timeout, camera_id=camera_id, action="reset"))
+    _show(send_command(settings, timeout, camera_id=camera_id, action="reset"))
 
 
 @command.command()
@@ -44,15 +44,15 @@ def reset(settings: "Settings", camera_id: str, timeout: float) -> None:
 @timeout_option
 def learn(settings: "Settings", camera_id: str, box: tuple[str, ...], yes: bool, timeout: float) -> None:
     """Take a region for background now, such as a new poster. The box is in the frame's pixels."""
-    from bem_actors.kafka.orders import order
+    from bem_actors.kafka.commands import send_command
 
     fields = {"camera_id": camera_id, "action": "learn", "box": _corners(" ".join(box))}
-    ack = order(settings, timeout, **fields, confirmed=yes)
+    ack = send_command(settings, timeout, **fields, confirmed=yes)
     if ack.status == "needs_confirmation":
         if not sys.stdin.isatty():
             raise BemError(f"{ack.detail} To learn it all the same, add --yes.")
         click.confirm(f"{ack.detail} Learn it all the same?", abort=True)
-        ack = order(settings, timeout, **fields, confirmed=True)
+        ack = send_command(settings, timeout, **fields, confirmed=True)
     _show(ack)
 
 

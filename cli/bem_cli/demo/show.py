@@ -11,9 +11,9 @@ from rich.live import Live
 
 from bem.detectors.weights import WeightsUnavailable, find_weights
 from bem.errors import BemError
-from bem_actors.publish_settings import LIVE_FPS, SourceSettings
 from bem_actors.service import Service
 from bem_actors.settings import Settings
+from bem_actors.settings.publish import LIVE_FPS, SourceSettings
 from bem_cli.broker import Broker
 from bem_cli.demo.progress import Progress
 from bem_cli.demo.simulated import NAMES, Simulation

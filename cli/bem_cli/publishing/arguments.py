@@ -8,8 +8,8 @@ from pydantic import SecretStr
 
 from bem.errors import BemError, UnreadableFrame
 from bem.media.sources import Source, is_live, name_of, redact
-from bem_actors.limits import camera_id_of
-from bem_actors.publish_settings import SourceSettings
+from bem_actors.kafka.keys import camera_id_of
+from bem_actors.settings.publish import SourceSettings
 
 
 def cameras_from(arguments: Sequence[str]) -> dict[str, SourceSettings]:

@@ -10,8 +10,8 @@ from pathlib import Path
 from bem.core.frame import Frame
 from bem.errors import BemError
 from bem.media.sources import Source, SourceError, is_live, redact
-from bem_actors.publish_settings import SourceSettings
 from bem_actors.settings import Settings
+from bem_actors.settings.publish import SourceSettings
 from bem_cli.publishing.encode import frame_bytes
 from bem_cli.publishing.sender import FrameSender, NotSent
 

@@ -9,8 +9,8 @@ from kafka.admin import ConfigResource, ConfigResourceType
 from kafka.errors import KafkaTimeoutError
 
 from bem_actors.kafka import clients
-from bem_actors.publish_settings import SourceSettings
 from bem_actors.settings import Settings
+from bem_actors.settings.publish import SourceSettings
 from bem_cli.publishing.camera import CameraPublisher, HasRoom
 from bem_cli.publishing.sender import LINGER, FrameSender
 

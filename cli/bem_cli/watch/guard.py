@@ -11,7 +11,7 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from bem.errors import BemError
-from bem_actors.watch_settings import WatchSettings
+from bem_actors.settings.watch import WatchSettings
 
 COOKIE = "bem_watch"
 HEADERS = {

@@ -11,7 +11,7 @@ import uvicorn
 from bem.errors import BemError
 from bem_actors.kafka import clients
 from bem_actors.settings import Settings
-from bem_actors.watch_settings import WatchSettings
+from bem_actors.settings.watch import WatchSettings
 from bem_cli.watch.app import make_app
 from bem_cli.watch.board import Board
 from bem_cli.watch.guard import Guard, check_exposure

@@ -10,7 +10,7 @@ from bem.errors import UnreadableFrame
 from bem.gate import Gate
 from bem_actors.kafka.frames import Incoming
 from bem_actors.kafka.state import HOME, HOME_PARTITION, Home, StateReader, state_key
-from bem_actors.lane.work import Batch, Drop, Obey, Observe, Outgoing, Restore, Save, Seat, Step
+from bem_actors.lane.batch import Batch, Drop, Obey, Observe, Outgoing, Restore, Save, Seat, Step
 from bem_actors.settings import Settings
 from bem_schemas import Command
 

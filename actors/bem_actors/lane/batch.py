@@ -6,7 +6,7 @@ from typing import NamedTuple
 from bem.detectors.interface import InferenceRequest
 from bem.errors import UnreadableFrame
 from bem.gate import GateResult
-from bem_actors.monitoring.tally import Tally
+from bem_actors.monitoring.delta import Tally
 from bem_schemas import Command
 
 Offsets = dict[tuple[str, int], int]

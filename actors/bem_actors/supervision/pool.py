@@ -11,10 +11,10 @@ import ray
 from bem.errors import BemError
 from bem_actors.actors.base import ActorFailed, Pulse, cause_of, spawn
 from bem_actors.actors.detector import Detector, Loader
-from bem_actors.monitoring.tally import Tally
-from bem_actors.patience import Patience
+from bem_actors.monitoring.delta import Tally
 from bem_actors.settings import Settings
-from bem_actors.sizing import Node, Sizing, wanted_detectors
+from bem_actors.supervision.retry_budget import Patience
+from bem_actors.supervision.sizing import Node, Sizing, wanted_detectors
 
 log = logging.getLogger("bem")
 REVIEW_INTERVAL_S = 5

@@ -12,9 +12,9 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 
 from bem.errors import BemError
 from bem.settings import PipelineSettings
-from bem_actors.kafka.settings import KafkaSettings, Topics
-from bem_actors.publish_settings import PublishSettings
-from bem_actors.watch_settings import WatchSettings
+from bem_actors.settings.kafka import KafkaSettings, Topics
+from bem_actors.settings.publish import PublishSettings
+from bem_actors.settings.watch import WatchSettings
 
 CONFIG_VARIABLE = "BEM_CONFIG"
 KAFKA_NAME = r"^[A-Za-z0-9._-]{1,100}$"

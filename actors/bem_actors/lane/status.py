@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from bem_actors.monitoring.tally import Tally
+from bem_actors.monitoring.delta import Tally
 
 
 @dataclass(slots=True)

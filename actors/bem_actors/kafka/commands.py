@@ -12,7 +12,7 @@ from bem_actors.settings import Settings
 from bem_schemas import Command, CommandAck
 
 
-def order(settings: Settings, timeout_s: float, **fields: Any) -> CommandAck:
+def send_command(settings: Settings, timeout_s: float, **fields: Any) -> CommandAck:
     """`fields` are those of a Command. It goes to the partition that the camera's frames use."""
     command = Command(command_id=uuid.uuid4().hex, **fields)
     with closing(clients.reader(settings, [settings.topics.objects])) as answers:

@@ -12,15 +12,15 @@ from bem_actors.actors.base import START_LIMIT_S, describe, spawn
 from bem_actors.actors.detector import Loader
 from bem_actors.actors.source import Source
 from bem_actors.kafka.lag import LagWatch
-from bem_actors.lane.board import Report
 from bem_actors.lane.epoch import LanePlan
+from bem_actors.lane.status import Report
+from bem_actors.monitoring.delta import Tally
 from bem_actors.monitoring.metrics import Metrics
-from bem_actors.monitoring.tally import Tally
-from bem_actors.patience import Patience
-from bem_actors.pool import DetectorPool, live_nodes
 from bem_actors.settings import Settings
-from bem_actors.shipping import Parcel
-from bem_actors.sizing import size
+from bem_actors.supervision.pool import DetectorPool, live_nodes
+from bem_actors.supervision.retry_budget import Patience
+from bem_actors.supervision.sizing import size
+from bem_actors.supervision.weights_bundle import Parcel
 
 log = logging.getLogger("bem")
 

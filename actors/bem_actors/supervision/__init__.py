@@ -1,0 +1,1 @@
+"""Starts Ray, sizes the service, and replaces lanes and detectors that fail."""
