@@ -13,10 +13,10 @@ from pydantic import ValidationError
 from bem.camera import Outcome
 from bem.core.arrays import Picture
 from bem.core.frame import Frame
-from bem.detectors.load import load_detector
 from bem.errors import BemError
 from bem.media.read_ahead import read_ahead
 from bem.media.sources import DEFAULT_FPS, Source
+from bem.nms.load import load_detector_with_nms
 from bem.pipeline import BATCH, Pipeline, Refused
 from bem.settings import PipelineSettings
 from bem_schemas import FrameEvent
@@ -42,7 +42,7 @@ class Filter:
         except ValidationError as error:
             problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
             raise BemError("; ".join(problems)) from None
-        self._detector = load_detector(self.settings)
+        self._detector = load_detector_with_nms(self.settings)
         self.names = self._detector.info.names
         """The model's class names."""
         self.reset()

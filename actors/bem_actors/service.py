@@ -7,9 +7,10 @@ from contextlib import ExitStack, closing
 from functools import partial
 from typing import TYPE_CHECKING, Self
 
-from bem.detectors.load import device_of, load_detector, load_nms
+from bem.detectors.load import device_of
 from bem.detectors.weights import find_weights
 from bem.errors import BemError
+from bem.nms.load import load_detector_with_nms, load_nms
 from bem_actors.kafka.clients import KafkaAway
 from bem_actors.kafka.topics import ensure_topics
 from bem_actors.monitoring.metrics import Metrics
@@ -27,7 +28,7 @@ TICK_S = 0.5
 QUICK_TICK_S = 0.1
 DRAIN_LIMIT_S = 20
 UNHEALTHY_AFTER_S = 60
-LOAD = partial(load_detector, lasting=True)
+LOAD = partial(load_detector_with_nms, precompile=True, split_frames=False)
 
 
 class Service:

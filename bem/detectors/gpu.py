@@ -20,9 +20,9 @@ from bem.media.pictures import read_header
 log = logging.getLogger(__name__)
 
 
-def paint_on_device(jobs: Sequence[InferenceRequest], framing: Framing, pictures: Tensor) -> set[int]:
-    """Paint the jobs whose frames are plain JPEGs into `pictures`, and say which those were."""
-    files = {index: job.image for index, job in enumerate(jobs) if _is_plain_jpeg(job)}
+def paint_on_device(requests: Sequence[InferenceRequest], framing: Framing, pictures: Tensor) -> set[int]:
+    """Paint the requests whose frames are plain JPEGs into `pictures`, and say which those were."""
+    files = {index: request.image for index, request in enumerate(requests) if _is_plain_jpeg(request)}
     if not files:
         return set()
     data = [torch.frombuffer(bytearray(file), dtype=torch.uint8) for file in files.values()]
@@ -36,7 +36,7 @@ def paint_on_device(jobs: Sequence[InferenceRequest], framing: Framing, pictures
         return set()
     pictures.fill_(PADDING)
     for index, frame in zip(files, frames, strict=True):
-        (width, height), copies = pieces(jobs[index], framing)
+        (width, height), copies = pieces(requests[index], framing)
         if frame.shape[1:] != (height, width):
             frame = torch.nn.functional.interpolate(frame[None].float(), (height, width), mode="bilinear")
             frame = frame[0].round_()
@@ -46,11 +46,15 @@ def paint_on_device(jobs: Sequence[InferenceRequest], framing: Framing, pictures
     return set(files)
 
 
-def _is_plain_jpeg(job: InferenceRequest) -> bool:
+def _is_plain_jpeg(request: InferenceRequest) -> bool:
     """The device's decoder neither applies EXIF rotation nor reports a truncated file."""
     with suppress(UnreadableFrame):
-        if isinstance(job.image, bytes) and job.image.startswith(jpeg.START) and job.image.endswith(jpeg.END):
-            return read_header(job.image).orientation == 1
+        if (
+            isinstance(request.image, bytes)
+            and request.image.startswith(jpeg.START)
+            and request.image.endswith(jpeg.END)
+        ):
+            return read_header(request.image).orientation == 1
     return False
 
 

@@ -57,7 +57,7 @@ class Raw(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class DetectorOutput:
-    """The result of a job, in the pixels of its canvas or view. Boxes come best first, after NMS."""
+    """The result of a request, in the pixels of its canvas or view. Boxes come best first, after NMS."""
 
     xyxy: Array
     scores: Array
@@ -67,9 +67,9 @@ class DetectorOutput:
     grey: Picture
     """What the model was shown, in grey."""
     embedding: Array | None = None
-    """The backbone's last map averaged over space, if the job asked for it."""
+    """The backbone's last map averaged over space, if the request asked for it."""
     raw: Raw | None = None
-    """Set if the job asked for it. The boxes are then those before NMS."""
+    """Set if the request asked for it. The boxes are then those before NMS."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +88,6 @@ class ModelInfo:
 class Detector(Protocol):
     info: ModelInfo
 
-    def detect(self, jobs: Sequence[InferenceRequest]) -> list[DetectorOutput | UnreadableFrame]:
-        """One result for each job, in order. No result depends on the other jobs of its batch."""
+    def detect(self, requests: Sequence[InferenceRequest]) -> list[DetectorOutput | UnreadableFrame]:
+        """One result for each request, in order. No result depends on the other requests of its batch."""
         ...

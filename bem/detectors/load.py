@@ -14,38 +14,26 @@ from bem.detectors.weights import find_weights
 from bem.errors import BemError
 
 if TYPE_CHECKING:
-    from bem.crowds.learned import LearnedNms
     from bem.detectors.network import Network
 
 
-def load_detector(settings: DetectorSettings, threads: int | None = None, lasting: bool = False) -> Detector:
-    """`threads` is the number of cores to use. Unset: all that this process may.
+def load_detector(
+    settings: DetectorSettings,
+    threads: int | None = None,
+    *,
+    precompile: bool = False,
+    split_frames: bool = True,
+) -> Detector:
+    """The model with greedy NMS. `bem.nms.load` adds the learned NMS that `nms_weights` names.
 
-    `lasting`: it will serve for hours, so what makes it faster is worth doing at once.
+    `threads` is the number of cores to use; unset, all that this process may. `precompile` builds a faster
+    model for each input shape at once, which pays in a process that runs for hours. `split_frames` gives
+    all the cores to a frame that comes alone, which pays if the machine has nothing else to do.
     """
-    weights = find_weights(settings)
-    nms = load_nms(settings, weights)
-    detector = _load(weights, settings, threads or cv2.getNumberOfCPUs(), lasting)
-    if nms is None:
-        return detector
-    from bem.crowds.detector import LearnedDetector
-
-    return LearnedDetector(detector, nms, settings.nms_iou)
-
-
-def load_nms(settings: DetectorSettings, weights: Path) -> "LearnedNms | None":
-    """The learned NMS that the settings name, if they do. It must have been trained for `weights`."""
-    if settings.nms_weights is None:
-        return None
-    from bem.crowds.learned import LearnedNms
-
-    return LearnedNms.load(settings.nms_weights.expanduser(), weights)
-
-
-def _load(weights: Path, settings: DetectorSettings, threads: int, lasting: bool) -> Detector:
+    weights, threads = find_weights(settings), threads or cv2.getNumberOfCPUs()
     device = device_of(settings)
     if device == "cpu" and settings.backend != "torch" and (folder := exported(weights)):
-        return OpenVinoDetector(folder, settings, threads, lasting)
+        return OpenVinoDetector(folder, settings, threads, precompile, split_frames)
     if settings.backend == "openvino":
         raise BemError("The openvino back end runs YOLO models, on the CPU. Leave `backend` at auto.")
     import torch

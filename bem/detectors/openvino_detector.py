@@ -22,7 +22,7 @@ from bem.detectors.boxes import MAX_RAW_BOXES, anchors, best_first, candidates, 
 from bem.detectors.inputs import input_size, paint
 from bem.detectors.interface import DetectorOutput, InferenceRequest, ModelInfo, Raw
 from bem.detectors.offline import cache_folder
-from bem.detectors.openvino_models import Models, Request
+from bem.detectors.openvino_models import CompiledModel, ModelPool
 from bem.detectors.settings import DetectorSettings
 from bem.detectors.weights import fingerprint
 from bem.errors import BemError, UnreadableFrame
@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 EXPORT_FORMAT = 3
 """Raise it when the exported graph changes, so that cached exports are made again."""
-SHARE_PIXELS = 600_000
+UNIT_PIXELS = 600_000
 
 
 def exported(weights: Path) -> Path | None:
@@ -55,72 +55,75 @@ def exported(weights: Path) -> Path | None:
 
 
 class OpenVinoDetector:
-    """Runs one job at a time on each core, which is faster than sharing a job, or a batch, among cores."""
+    """Each core runs one request at a time, which is faster than sharing a request or a batch among them."""
 
-    def __init__(self, folder: Path, settings: DetectorSettings, threads: int, lasting: bool) -> None:
+    def __init__(
+        self, folder: Path, settings: DetectorSettings, threads: int, precompile: bool, split_frames: bool
+    ) -> None:
         facts = json.loads((folder / "model.json").read_text())
         self.info = ModelInfo(**facts["info"] | {"names": tuple(facts["info"]["names"])})
         self._strides, self._needs_nms = tuple(facts["strides"]), facts["needs_nms"]
         self._box_branch = BoxBranch.load(folder / "boxes.safetensors", len(self._strides))
         self._blas = ThreadpoolController().select(user_api="blas")
         self._exact, self._nms_iou = settings.exact, settings.nms_iou
-        self._models = Models(folder / "model.xml", self._exact, threads, lasting)
+        self._models = ModelPool(folder / "model.xml", self._exact, threads, precompile)
         self.precision = self._models.precision
-        self._threads, self._lasting = threads, lasting
+        self._threads, self._split_frames = threads, split_frames
         self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
 
-    def detect(self, jobs: Sequence[InferenceRequest]) -> list[DetectorOutput | UnreadableFrame]:
-        # A caller with one frame at a time has nothing else for the cores to do. A service has.
-        cores = self._threads if len(jobs) == 1 and not self._lasting else 1
+    def detect(self, requests: Sequence[InferenceRequest]) -> list[DetectorOutput | UnreadableFrame]:
+        cores = self._threads if len(requests) == 1 and self._split_frames else 1
 
-        def run(share: Share) -> dict[int, DetectorOutput | UnreadableFrame]:
-            with self._models.request(share.size, len(share.jobs), cores) as request:
-                return {index: self._detect(jobs[index], share.size, request) for index in share.jobs}
+        def run(unit: WorkUnit) -> dict[int, DetectorOutput | UnreadableFrame]:
+            with self._models.borrow(unit.size, len(unit.requests), cores) as model:
+                return {index: self._detect(requests[index], unit.size, model) for index in unit.requests}
 
-        shares = _shares([input_size(job, "padded") for job in jobs], self._threads)
+        units = _work_units([input_size(request, "padded") for request in requests], self._threads)
         with self._blas.limit(limits=1):
-            found = ChainMap(*(self._pool.map if self._pool else map)(run, shares))
-        return [found[index] for index in range(len(jobs))]
+            found = ChainMap(*(self._pool.map if self._pool else map)(run, units))
+        return [found[index] for index in range(len(requests))]
 
     def _detect(
-        self, job: InferenceRequest, size: Size, request: Request
+        self, request: InferenceRequest, size: Size, model: CompiledModel
     ) -> DetectorOutput | UnreadableFrame:
         try:
-            paint(job, "padded", self._exact, request.picture)
-            best, classes, features, embedding, *maps = request.run()
-            rows, scores, labels = candidates(best, classes, job.floor, self._needs_nms)
+            paint(request, "padded", self._exact, model.picture)
+            best, classes, features, embedding, *maps = model.run()
+            rows, scores, labels = candidates(best, classes, request.floor, self._needs_nms)
             sides = self._box_branch.side_logits(maps, rows)
             xyxy, raw = corners(sides, anchors(size, self._strides)[rows]), None
             if not self._needs_nms:
                 kept = best_first(scores)
-            elif job.raw:
+            elif request.raw:
                 kept = best_first(scores, MAX_RAW_BOXES)
-                raw = Raw(sides[kept], request.picture.copy())
+                raw = Raw(sides[kept], model.picture.copy())
             else:
                 kept = greedy_nms(xyxy, scores, labels, self._nms_iou)
             boxes = xyxy[kept], scores[kept], labels[kept]
-            grey = cv2.cvtColor(request.picture, cv2.COLOR_BGR2GRAY)
-            return DetectorOutput(*boxes, features.copy(), grey, embedding.copy() if job.embed else None, raw)
+            grey = cv2.cvtColor(model.picture, cv2.COLOR_BGR2GRAY)
+            return DetectorOutput(
+                *boxes, features.copy(), grey, embedding.copy() if request.embed else None, raw
+            )
         except UnreadableFrame as error:
             return error
 
 
-class Share(NamedTuple):
-    """Jobs of one size, which one core runs in turn."""
+class WorkUnit(NamedTuple):
+    """Requests of one size, which one core runs in turn."""
 
     size: Size
-    jobs: list[int]
+    requests: list[int]
 
 
-def _shares(sizes: list[Size], threads: int) -> list[Share]:
+def _work_units(sizes: list[Size], threads: int) -> list[WorkUnit]:
     """Only a size that is much of the work is split, since it then needs two models. The largest go first."""
     alike = defaultdict(list)
     for index, size in enumerate(sizes):
         alike[size].append(index)
-    shares: list[Share] = []
+    units: list[WorkUnit] = []
     pixels = sum(map(math.prod, sizes))
-    for size, jobs in alike.items():
-        own = len(jobs) * math.prod(size)
-        parts = min(max(math.ceil(threads * own / pixels), own // SHARE_PIXELS), len(jobs))
-        shares += (Share(size, jobs[part::parts]) for part in range(parts))
-    return sorted(shares, key=lambda share: -len(share.jobs) * math.prod(share.size))
+    for size, requests in alike.items():
+        own = len(requests) * math.prod(size)
+        parts = min(max(math.ceil(threads * own / pixels), own // UNIT_PIXELS), len(requests))
+        units += (WorkUnit(size, requests[part::parts]) for part in range(parts))
+    return sorted(units, key=lambda unit: -len(unit.requests) * math.prod(unit.size))

@@ -1,8 +1,8 @@
 """OpenVINO models, each for one caller at a time: some for any shape of picture, and faster ones for one."""
 
 import logging
-import sys
 import threading
+import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -18,22 +18,25 @@ log = logging.getLogger(__name__)
 
 ANY_SHAPE = -1, -1
 FIRST_SIZE = 128, 128
-EARNED_BY_JOBS = 40
-"""Compiling a shape's own model takes as long as it would have saved this many jobs."""
+EARNED_BY_REQUESTS = 40
+"""Compiling a shape's own model takes as long as it would have saved this many requests."""
 MOST_MODELS, MORE_FOR_A_CORE = 40, 8
 """They take about 30 MB each."""
+EVICTABLE_AFTER_S = 600
+"""A model that has not run for so long gives its place to a shape that needs one."""
 
 
-class Kind(NamedTuple):
+class ModelKey(NamedTuple):
     shape: Size
     cores: int
 
 
-class Request:
-    """An OpenVINO request with its input as an array. Its outputs last until it runs again."""
+class CompiledModel:
+    """An OpenVINO infer request with its input as an array. Its outputs last until it runs again."""
 
     def __init__(self, model: Any) -> None:
         self._request = model.create_infer_request()
+        self.used_at = time.monotonic()
 
     def resize(self, size: Size) -> None:
         tensor = self._request.get_input_tensor()
@@ -41,17 +44,18 @@ class Request:
         self.picture = tensor.data[0]
 
     def run(self) -> list[Array]:
+        self.used_at = time.monotonic()
         self._request.infer(share_outputs=True)
         return [tensor.data[0] for tensor in self._request.output_tensors]
 
 
-class Models:
-    """Both kinds give the same bits, so no job waits for its shape to be compiled.
+class ModelPool:
+    """Both kinds of model give the same bits, so no request waits for its shape to be compiled.
 
-    With `lasting`, every shape is expected to earn its model, and gets it at once.
+    With `precompile`, a shape gets its own model when it is first seen, and does not have to earn it.
     """
 
-    def __init__(self, file: Path, exact: bool, cores: int, lasting: bool) -> None:
+    def __init__(self, file: Path, exact: bool, cores: int, precompile: bool) -> None:
         go_offline()
         import openvino as ov
 
@@ -59,65 +63,77 @@ class Models:
         self._model = self._core.read_model(file)
         half = not exact and "BF16" in self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         self.precision = "bf16" if half else "f32"
-        self._idle: dict[Kind, list[Request]] = defaultdict(list)
-        self._went_without: Counter[Kind] = Counter()
-        """Jobs of each kind since it last got a model; far below zero while one is on its way."""
-        self._kept_back = MORE_FOR_A_CORE * cores
-        self._room = MOST_MODELS + self._kept_back
-        self._lasting = lasting
-        self._counting = threading.Lock()
+        self._idle: dict[ModelKey, list[CompiledModel]] = defaultdict(list)
+        self._misses: Counter[ModelKey] = Counter()
+        """The requests of each shape that ran on the slower model since the shape last got one."""
+        self._compiling: set[ModelKey] = set()
+        self._reserved = MORE_FOR_A_CORE * cores
+        self._room = MOST_MODELS + self._reserved
+        self._precompile = precompile
+        self._lock = threading.Lock()
         self._compiler = ThreadPoolExecutor(1, "compiler")
         # OpenVINO's first use of numpy deadlocks if two threads make it at once.
-        first = self._compile(Kind(ANY_SHAPE, 1))
+        first = self._compile(ModelKey(ANY_SHAPE, 1))
         first.resize(FIRST_SIZE)
         first.run()
-        self._idle[Kind(ANY_SHAPE, 1)].append(first)
+        self._idle[ModelKey(ANY_SHAPE, 1)].append(first)
 
     @contextmanager
-    def request(self, size: Size, jobs: int, cores: int) -> Iterator[Request]:
-        """One that is the caller's alone, for this many pictures of this size."""
-        kind = Kind(size, cores)
-        if (request := self._take(kind)) is None:
-            self._note_lack(kind, jobs)
-            kind = Kind(ANY_SHAPE, cores)
-            request = self._take(kind) or self._compile(kind)
-        request.resize(size)
+    def borrow(self, size: Size, requests: int, cores: int) -> Iterator[CompiledModel]:
+        """A model that is the caller's alone, for this many pictures of this size."""
+        key = ModelKey(size, cores)
+        with self._lock:
+            if not self._idle[key]:
+                self._note_miss(key, requests)
+                key = ModelKey(ANY_SHAPE, cores)
+            idle = self._idle[key].pop() if self._idle[key] else None
+        model = idle or self._compile(key)
+        model.resize(size)
         try:
-            yield request
+            yield model
         finally:
-            self._idle[kind].append(request)
+            with self._lock:
+                self._idle[key].append(model)
 
-    def _take(self, kind: Kind) -> Request | None:
-        try:
-            return self._idle[kind].pop()
-        except IndexError:
-            return None
-
-    def _note_lack(self, kind: Kind, jobs: int) -> None:
-        with self._counting:
-            # Shapes that may never come again must leave room for those that will.
-            at_once = self._lasting and kind not in self._went_without and self._room > self._kept_back
-            self._went_without[kind] += jobs
-            if self._room and (self._went_without[kind] >= EARNED_BY_JOBS or at_once):
-                self._room, self._went_without[kind] = self._room - 1, -sys.maxsize
-                self._compiler.submit(self._add, kind)
-
-    def _add(self, kind: Kind) -> None:
-        try:
-            self._idle[kind].append(self._compile(kind))
-        except (RuntimeError, MemoryError) as error:
-            log.warning("Pictures of %dx%d stay on the slower model: %s", *kind.shape, error)
+    def _note_miss(self, key: ModelKey, requests: int) -> None:
+        if key in self._compiling:
             return
-        with self._counting:
-            self._went_without[kind] = 0
+        # Shapes that may never come again must leave room for those that will.
+        at_once = self._precompile and key not in self._misses and self._room > self._reserved
+        self._misses[key] += requests
+        if (self._misses[key] >= EARNED_BY_REQUESTS or at_once) and self._make_room():
+            self._misses[key] = 0
+            self._compiling.add(key)
+            self._compiler.submit(self._add, key)
 
-    def _compile(self, kind: Kind) -> Request:
+    def _make_room(self) -> bool:
+        """Takes a free place, or else that of a model that is no longer used."""
+        if self._room:
+            self._room -= 1
+            return True
+        for key, models in self._idle.items():
+            if key.shape != ANY_SHAPE and models and time.monotonic() - models[0].used_at > EVICTABLE_AFTER_S:
+                del models[0]
+                return True
+        return False
+
+    def _add(self, key: ModelKey) -> None:
+        try:
+            model = self._compile(key)
+        except (RuntimeError, MemoryError) as error:
+            log.warning("Pictures of %dx%d stay on the slower model: %s", *key.shape, error)
+            return  # it stays in `_compiling`, and so is not tried again
+        with self._lock:
+            self._idle[key].append(model)
+            self._compiling.remove(key)
+
+    def _compile(self, key: ModelKey) -> CompiledModel:
         model = self._model.clone()
-        model.reshape([1, kind.shape[1], kind.shape[0], 3])
+        model.reshape([1, key.shape[1], key.shape[0], 3])
         config = {
             "INFERENCE_PRECISION_HINT": self.precision,
             "NUM_STREAMS": 1,  # it then runs in the caller's thread
-            "INFERENCE_NUM_THREADS": kind.cores,
+            "INFERENCE_NUM_THREADS": key.cores,
             "ENABLE_CPU_PINNING": False,  # or every detector process would take the first core
         }
-        return Request(self._core.compile_model(model, "CPU", config))
+        return CompiledModel(self._core.compile_model(model, "CPU", config))

@@ -42,22 +42,22 @@ class TorchDetector:
         self._forward: Callable[[Tensor], Outputs] | None = None
 
     @torch.inference_mode()
-    def detect(self, jobs: Sequence[InferenceRequest]) -> list[DetectorOutput | UnreadableFrame]:
+    def detect(self, requests: Sequence[InferenceRequest]) -> list[DetectorOutput | UnreadableFrame]:
         results: Results = {}
         with torch.cuda.device(self._device) if self._device.type == "cuda" else nullcontext():
-            while not self._run(jobs, results):
+            while not self._run(requests, results):
                 self._forward = None  # gives up the graphs' memory
                 torch.cuda.empty_cache()
-        return [results[index] for index in range(len(jobs))]
+        return [results[index] for index in range(len(requests))]
 
-    def _run(self, jobs: Sequence[InferenceRequest], results: Results) -> bool:
+    def _run(self, requests: Sequence[InferenceRequest], results: Results) -> bool:
         """Fill in the missing results. If memory runs out first, make batches smaller and return False."""
         if self._forward is None:
             self._forward = (
                 Graphs(self._network) if self._as_gpu and self._network.capturable else self._network
             )
-        batches = list(self._batches(jobs, results))
-        painted = (self._paint([jobs[index] for index in batch], size) for size, batch in batches)
+        batches = list(self._batches(requests, results))
+        painted = (self._paint([requests[index] for index in batch], size) for size, batch in batches)
         try:
             ahead = next(painted, None)
             for _, batch in batches:
@@ -65,8 +65,8 @@ class TorchDetector:
                 pictures, refused = ahead
                 outputs = self._forward(pictures)
                 ahead = next(painted, None)  # decoded while the GPU works on this batch
-                sights = self._read(outputs, pictures, [jobs[index] for index in batch])
-                results |= {index: refused.get(row, sights[row]) for row, index in enumerate(batch)}
+                read = self._read(outputs, pictures, [requests[index] for index in batch])
+                results |= {index: refused.get(row, read[row]) for row, index in enumerate(batch)}
         except torch.OutOfMemoryError as error:
             largest = max(len(batch) for _, batch in batches)
             if largest == 1 and self.batch_size == 1:
@@ -76,33 +76,41 @@ class TorchDetector:
             return False
         return True
 
-    def _batches(self, jobs: Sequence[InferenceRequest], done: Results) -> Iterator[tuple[Size, list[int]]]:
+    def _batches(
+        self, requests: Sequence[InferenceRequest], done: Results
+    ) -> Iterator[tuple[Size, list[int]]]:
         alike = defaultdict(list)
-        for index, job in enumerate(jobs):
+        for index, request in enumerate(requests):
             if index not in done:
-                alike[input_size(job, self._network.framing)].append(index)
+                alike[input_size(request, self._network.framing)].append(index)
         for size, indices in alike.items():
             for start in range(0, len(indices), self.batch_size):
                 yield size, indices[start : start + self.batch_size]
 
-    def _paint(self, jobs: list[InferenceRequest], size: Size) -> tuple[Tensor, dict[int, UnreadableFrame]]:
+    def _paint(
+        self, requests: list[InferenceRequest], size: Size
+    ) -> tuple[Tensor, dict[int, UnreadableFrame]]:
         framing, shape = self._network.framing, (size[1], size[0], 3)
-        pictures = torch.zeros((len(jobs), *shape), dtype=torch.uint8, device=self._device)
-        done = paint_on_device(jobs, framing, pictures) if self._as_gpu and not self._exact else set()
+        pictures = torch.zeros((len(requests), *shape), dtype=torch.uint8, device=self._device)
+        done = paint_on_device(requests, framing, pictures) if self._as_gpu and not self._exact else set()
         refused = {}
-        for row in set(range(len(jobs))) - done:
+        for row in set(range(len(requests))) - done:
             picture = np.empty(shape, np.uint8)
             try:
-                paint(jobs[row], framing, self._exact, picture)
+                paint(requests[row], framing, self._exact, picture)
                 pictures[row].copy_(torch.from_numpy(picture), non_blocking=True)
             except UnreadableFrame as error:
                 refused[row] = error
         return pictures, refused
 
-    def _read(self, outputs: Outputs, pictures: Tensor, jobs: list[InferenceRequest]) -> list[DetectorOutput]:
+    def _read(
+        self, outputs: Outputs, pictures: Tensor, requests: list[InferenceRequest]
+    ) -> list[DetectorOutput]:
         """One NMS for the whole batch, and two copies back from the device."""
-        raw = [job.raw and self._network.needs_nms for job in jobs]
-        floors = outputs.scores.new_tensor([1 if raw[row] else job.floor for row, job in enumerate(jobs)])
+        raw = [request.raw and self._network.needs_nms for request in requests]
+        floors = outputs.scores.new_tensor(
+            [1 if raw[row] else request.floor for row, request in enumerate(requests)]
+        )
         chosen = (outputs.scores > floors[:, None]).nonzero(as_tuple=True)
         xyxy, scores, classes, rows = *(part[chosen] for part in outputs[:3]), chosen[0]
         if self._network.needs_nms:  # in 64 bits, as it keeps groups apart by adding large offsets
@@ -117,19 +125,22 @@ class TorchDetector:
             a.reshape(b.shape) for a, b in zip(np.split(flat, ends), parts, strict=True)
         )
         greys = (pictures.float() @ outputs.features.new_tensor(BGR_TO_GREY)).round().byte().cpu().numpy()
-        sights = []
-        for row, job in enumerate(jobs):
+        results = []
+        for row, request in enumerate(requests):
             own = table[table[:, 6] == row][:MAX_BOXES]
             boxes = own[:, :4].copy(), own[:, 4].copy(), own[:, 5].astype(np.int64)
             output = DetectorOutput(
-                *boxes, features[row].copy(), greys[row].copy(), embedding[row].copy() if job.embed else None
+                *boxes,
+                features[row].copy(),
+                greys[row].copy(),
+                embedding[row].copy() if request.embed else None,
             )
             if raw[row]:
                 output = _before_nms(
-                    output, Outputs(*(part[row] for part in outputs)), pictures[row], job.floor
+                    output, Outputs(*(part[row] for part in outputs)), pictures[row], request.floor
                 )
-            sights.append(in_view(output, job, self._network.framing))
-        return sights
+            results.append(in_view(output, request, self._network.framing))
+        return results
 
 
 def _before_nms(output: DetectorOutput, outputs: Outputs, picture: Tensor, floor: float) -> DetectorOutput:

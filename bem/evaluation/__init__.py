@@ -1,1 +1,1 @@
-"""Compares the method with its alternatives on labelled footage."""
+"""Compares the method with its alternatives on the user's own footage."""

@@ -12,18 +12,18 @@ from bem.core.boxes import Boxes
 from bem.core.frame import Frame
 from bem.core.view import fit
 from bem.detectors.interface import InferenceRequest
-from bem.detectors.load import load_detector
 from bem.errors import UnreadableFrame
 from bem.evaluation.crops import Albums
 from bem.evaluation.curves import Curve
-from bem.evaluation.footage import Footage
-from bem.evaluation.matching import judge, link
-from bem.evaluation.methods import ALONE, METHODS, Rig, Step
+from bem.evaluation.methods import ALONE, METHODS, MethodContext, Step
 from bem.evaluation.paper_study import PaperStudy
 from bem.evaluation.tally import Tally
-from bem.evaluation.truth import Truth
+from bem.labels.footage import Footage
+from bem.labels.matching import judge, link
+from bem.labels.truth import FrameLabels
 from bem.media.pictures import measure
 from bem.media.read_ahead import read_ahead
+from bem.nms.load import load_detector_with_nms
 from bem.pipeline import BATCH, Refused
 from bem.settings import PipelineSettings
 
@@ -45,7 +45,7 @@ class Comparison:
     albums: dict[str, Albums] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
-    def add(self, step: Step, truth: Truth, before: Truth | None) -> None:
+    def add(self, step: Step, truth: FrameLabels, before: FrameLabels | None) -> None:
         self.frames += 1
         links = link(truth, before)
         judged = {name: judge(boxes, truth, self.classes) for name, boxes in step.reported.items()}
@@ -77,9 +77,13 @@ class Evaluator:
         self._settings = settings
         self._methods = list(dict.fromkeys([ALONE, *methods]))
         self._warm_up = warm_up
-        self._detector = load_detector(settings.model_copy(update={"method": "none", "full_frames": True}))
+        self._detector = load_detector_with_nms(
+            settings.model_copy(update={"method": "none", "full_frames": True})
+        )
         self._service_detector = cache(
-            lambda: load_detector(settings.model_copy(update={"method": "regional", "full_frames": False}))
+            lambda: load_detector_with_nms(
+                settings.model_copy(update={"method": "regional", "full_frames": False})
+            )
         )
         self.names = self._detector.info.names
         settings.check_classes(self.names)
@@ -89,9 +93,9 @@ class Evaluator:
     ) -> Comparison:
         result = Comparison(footage.name, {name: Tally() for name in self._methods}, classes)
         result.albums = {name: Albums() for name in self._methods}
-        rig = footage.name, self._settings, self._detector, self._service_detector
-        methods = {name: METHODS[name][0](Rig(name, *rig)) for name in self._methods}
-        before: Truth | None = None
+        context = footage.name, self._settings, self._detector, self._service_detector
+        methods = {name: METHODS[name][0](MethodContext(name, *context)) for name in self._methods}
+        before: FrameLabels | None = None
         seq, unreadable = -1, 0
         with footage.open() as source, closing(read_ahead(source.frames(footage.name))) as frames:
             for seq, step in enumerate(self._steps(frames)):
@@ -122,20 +126,22 @@ class Evaluator:
 
     def _steps(self, frames: Iterable[Frame]) -> Iterator[Step | Refused]:
         names, remaining = np.array(self.names), iter(frames)
-        while batch := [(frame, self._job(frame)) for frame in islice(remaining, BATCH)]:
+        while batch := [(frame, self._request(frame)) for frame in islice(remaining, BATCH)]:
             outputs = iter(
-                self._detector.detect([job for _, job in batch if isinstance(job, InferenceRequest)])
+                self._detector.detect(
+                    [request for _, request in batch if isinstance(request, InferenceRequest)]
+                )
             )
-            for frame, job in batch:
-                if isinstance(job, UnreadableFrame):
-                    yield Refused(frame, job)
+            for frame, request in batch:
+                if isinstance(request, UnreadableFrame):
+                    yield Refused(frame, request)
                 elif isinstance(output := next(outputs), UnreadableFrame):
                     yield Refused(frame, output)
                 else:
-                    boxes = Boxes(job.view.to_frame(output.xyxy), output.scores, names[output.classes])
-                    yield Step(frame, job.view, output, boxes)
+                    boxes = Boxes(request.view.to_frame(output.xyxy), output.scores, names[output.classes])
+                    yield Step(frame, request.view, output, boxes)
 
-    def _job(self, frame: Frame) -> InferenceRequest | UnreadableFrame:
+    def _request(self, frame: Frame) -> InferenceRequest | UnreadableFrame:
         try:
             size = measure(frame.image, self._settings.max_pixels)
         except UnreadableFrame as error:

@@ -9,9 +9,9 @@ import numpy as np
 
 from bem.core.arrays import Array, Picture
 from bem.core.boxes import overlaps
-from bem.evaluation.matching import MATCH_IOU, Judged, Verdict
 from bem.evaluation.methods import Step
-from bem.evaluation.truth import Truth
+from bem.labels.matching import MATCH_IOU, Judged, Verdict
+from bem.labels.truth import FrameLabels
 
 CAPACITY = 8
 SIDE = 128
@@ -53,7 +53,7 @@ class Albums:
     lost: Album = field(default_factory=Album)
     left: Album = field(default_factory=Album)
 
-    def add(self, judged: Judged, alone: Judged, truth: Truth, step: Step) -> None:
+    def add(self, judged: Judged, alone: Judged, truth: FrameLabels, step: Step) -> None:
         phantoms = alone.boxes.xyxy[alone.verdicts == Verdict.PHANTOM]
         still_there = (overlaps(phantoms, judged.boxes.xyxy)[0] >= MATCH_IOU).any(1)
         self.removed.add(phantoms[~still_there], step)

@@ -7,8 +7,8 @@ from functools import cache
 import numpy as np
 
 from bem.core.arrays import Array
-from bem.evaluation.matching import Judged, Verdict
-from bem.evaluation.truth import Truth
+from bem.labels.matching import Judged, Verdict
+from bem.labels.truth import FrameLabels
 
 RECALL_STEPS = np.linspace(0, 1, 101)
 
@@ -27,7 +27,7 @@ class Curve:
     counts: dict[str, Array] = field(default_factory=dict)
     """For each class, its found and its false boxes by score."""
 
-    def add(self, judged: Judged, truth: Truth, scores: Array | None = None) -> None:
+    def add(self, judged: Judged, truth: FrameLabels, scores: Array | None = None) -> None:
         """`scores` replace the boxes' own, and must keep their order."""
         self.labelled.update(truth.names[truth.scored].tolist())
         scores = judged.boxes.scores if scores is None else scores

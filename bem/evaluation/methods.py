@@ -17,8 +17,8 @@ from bem.core.view import View
 from bem.detectors.interface import Detector, DetectorOutput
 from bem.detectors.offline import go_offline
 from bem.errors import UnreadableFrame
-from bem.evaluation.matching import boxes_of
 from bem.gate import Gate
+from bem.labels.matching import boxes_of
 from bem.media.pictures import decode
 from bem.settings import PipelineSettings
 from bem_schemas import FrameEvent
@@ -36,7 +36,7 @@ class Step:
     view: View
     output: DetectorOutput
     candidates: Boxes
-    """The sight's boxes, down to a very low score."""
+    """The output's boxes, down to a very low score."""
     reported: dict[str, Boxes] = field(default_factory=dict)
     """By method. The detector alone comes first, so the others can build on it."""
     events: dict[str, FrameEvent] = field(default_factory=dict)
@@ -46,7 +46,7 @@ class Step:
         return decode(self.frame.image, self.view.frame)
 
 
-class Rig(NamedTuple):
+class MethodContext(NamedTuple):
     """What a method is started with, once for each camera."""
 
     name: str
@@ -61,22 +61,22 @@ class Rig(NamedTuple):
 Method = Callable[[Step], Boxes]
 
 
-def product(rig: Rig, method: str, full_frames: bool = True) -> Method:
+def product(context: MethodContext, method: str, full_frames: bool = True) -> Method:
     """The service's own gate and camera. With the gate on, they need detector passes of their own."""
-    settings = rig.settings.model_copy(update={"method": method, "full_frames": full_frames})
-    detector = rig.detector if full_frames else rig.service_detector()
-    gate = Gate(rig.camera_id, settings, detector.info)
-    camera = Camera(rig.camera_id, settings, detector.info, detector.detect)
+    settings = context.settings.model_copy(update={"method": method, "full_frames": full_frames})
+    detector = context.detector if full_frames else context.service_detector()
+    gate = Gate(context.camera_id, settings, detector.info)
+    camera = Camera(context.camera_id, settings, detector.info, detector.detect)
 
     def report(step: Step) -> Boxes:
-        look, job = gate.look(step.frame)
+        look, request = gate.look(step.frame)
         output: DetectorOutput | UnreadableFrame | None = None
-        if job is not None:
-            output = _above(step.output, job.floor) if full_frames else detector.detect([job])[0]
+        if request is not None:
+            output = _above(step.output, request.floor) if full_frames else detector.detect([request])[0]
         if isinstance(output, UnreadableFrame):
             raise output
-        step.events[rig.name] = camera.update(look, output).event
-        return boxes_of(step.events[rig.name].detections)
+        step.events[context.name] = camera.update(look, output).event
+        return boxes_of(step.events[context.name].detections)
 
     return report
 
@@ -86,7 +86,7 @@ def _above(output: DetectorOutput, floor: float) -> DetectorOutput:
     return replace(output, xyxy=output.xyxy[rows], scores=output.scores[rows], classes=output.classes[rows])
 
 
-def raised_threshold(rig: Rig) -> Method:
+def raised_threshold(context: MethodContext) -> Method:
     return lambda step: step.reported[ALONE][step.reported[ALONE].scores > RAISED_THRESHOLD]
 
 
@@ -95,22 +95,22 @@ def shifted(scores: Array) -> Array:
     return np.asarray(expit(logit(scores) - 1))
 
 
-def constant_shift(rig: Rig) -> Method:
+def constant_shift(context: MethodContext) -> Method:
     def report(step: Step) -> Boxes:
         boxes = replace(step.reported[ALONE], scores=shifted(step.reported[ALONE].scores))
-        return boxes[boxes.scores > rig.settings.conf]
+        return boxes[boxes.scores > context.settings.conf]
 
     return report
 
 
-def bytetrack(rig: Rig) -> Method:
+def bytetrack(context: MethodContext) -> Method:
     go_offline()
     from ultralytics.engine.results import Boxes as TrackerInput
     from ultralytics.trackers.byte_tracker import BYTETracker
     from ultralytics.utils import ROOT, YAML, IterableSimpleNamespace
 
     options = YAML.load(ROOT / "cfg" / "trackers" / "bytetrack.yaml")
-    options |= {"track_high_thresh": rig.settings.conf, "new_track_thresh": rig.settings.conf}
+    options |= {"track_high_thresh": context.settings.conf, "new_track_thresh": context.settings.conf}
     tracker = BYTETracker(IterableSimpleNamespace(**options))
 
     def report(step: Step) -> Boxes:
@@ -122,7 +122,7 @@ def bytetrack(rig: Rig) -> Method:
     return report
 
 
-def mog2(rig: Rig) -> Method:
+def mog2(context: MethodContext) -> Method:
     subtractor = cv2.createBackgroundSubtractorMOG2()
 
     def report(step: Step) -> Boxes:
@@ -135,7 +135,7 @@ def mog2(rig: Rig) -> Method:
     return report
 
 
-METHODS: dict[str, tuple[Callable[[Rig], Method], str]] = {
+METHODS: dict[str, tuple[Callable[[MethodContext], Method], str]] = {
     ALONE: (partial(product, method="none"), "the detector alone"),
     "threshold": (raised_threshold, f"the threshold raised to {RAISED_THRESHOLD}"),
     "shift": (constant_shift, "1 taken from every logit: the control for P-AUC"),

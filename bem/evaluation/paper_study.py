@@ -9,9 +9,9 @@ from scipy.stats import spearmanr
 
 from bem.core.arrays import Array
 from bem.evaluation.curves import Curve
-from bem.evaluation.matching import Judged
 from bem.evaluation.methods import shifted
-from bem.evaluation.truth import Truth
+from bem.labels.matching import Judged
+from bem.labels.truth import FrameLabels
 from bem.methods.paper import WINDOW, rescore
 
 ALPHAS = (0.1, 0.2, 0.5, 0.7, 1.0)
@@ -37,7 +37,7 @@ class PaperStudy:
     _frames: list[tuple[float, int]] = field(default_factory=list)
     _curve: Curve = field(default_factory=lambda: Curve(BINS))
 
-    def add(self, scores: Array, judged: Judged, truth: Truth, similarity: float | None) -> None:
+    def add(self, scores: Array, judged: Judged, truth: FrameLabels, similarity: float | None) -> None:
         """`scores` are those of all the candidates. Rescoring keeps their order, and so the verdicts."""
         self.control.add(judged, truth, shifted(judged.boxes.scores))
         for (alpha, gamma), curve in self.sweep.items():

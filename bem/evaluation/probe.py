@@ -15,7 +15,7 @@ from bem.core.boxes import Boxes, Xyxy, overlaps
 from bem.core.view import View, fit
 from bem.detectors.interface import Detector, InferenceRequest
 from bem.errors import UnreadableFrame
-from bem.evaluation.matching import MATCH_IOU
+from bem.labels.matching import MATCH_IOU
 from bem.settings import PipelineSettings
 
 STEPS = range(-16, 17)

@@ -7,8 +7,8 @@ import numpy as np
 
 from bem.core.arrays import Array
 from bem.evaluation.curves import Curve
-from bem.evaluation.matching import Judged, Verdict
-from bem.evaluation.truth import Truth
+from bem.labels.matching import Judged, Verdict
+from bem.labels.truth import FrameLabels
 
 COUNTS = ("labelled", "found", "phantoms", "near_misses", "momentary_misses", "lost", "gained")
 ABSENT, FOUND, JUST_MISSED = range(3)
@@ -20,7 +20,7 @@ class Tally:
     curve: Curve = field(default_factory=Curve)
     _before: Array = field(default_factory=lambda: np.zeros(0, int))
 
-    def add(self, judged: Judged, alone: Judged, truth: Truth, links: Array) -> None:
+    def add(self, judged: Judged, alone: Judged, truth: FrameLabels, links: Array) -> None:
         """`alone` is the detector's own result; `links` are the labels' rows in the frame before."""
         before = np.append(self._before, ABSENT)[links]
         just_missed = truth.scored & (before == FOUND)

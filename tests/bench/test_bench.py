@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from bem.media.pictures import decode
-from bem_cli.bench.footage import Clip, Footage, gather
-from bem_cli.bench.results import Seen, agreement
+from bem_cli.bench.results import ReportedBox, agreement
+from bem_cli.bench.workload import Clip, Workload, gather
 from tests.detectors.pictures import jpeg, photo
 
 WITHOUT = """
@@ -53,11 +53,13 @@ def test_the_detector_stage_is_timed_without_ray_or_kafka(folder, weights):
 
 
 def test_cameras_take_turns_and_play_without_a_jump():
-    footage = Footage([Clip("a", [b"0", b"1", b"2"], 40), Clip("b", [b"x", b"y"], 100)], cameras=2, frames=3)
-    shots = footage.lap(0) + footage.lap(1)
-    assert [shot.camera_id for shot in shots] == ["a", "b"] * 6
-    assert b"".join(shot.image for shot in shots[::2]) == b"210012"
-    assert [shot.ts_ms for shot in shots[1::2]] == [0, 100, 200, 300, 400, 500]
+    workload = Workload(
+        [Clip("a", [b"0", b"1", b"2"], 40), Clip("b", [b"x", b"y"], 100)], cameras=2, frames=3
+    )
+    frames = workload.lap(0) + workload.lap(1)
+    assert [frame.camera_id for frame in frames] == ["a", "b"] * 6
+    assert b"".join(frame.image for frame in frames[::2]) == b"210012"
+    assert [frame.ts_ms for frame in frames[1::2]] == [0, 100, 200, 300, 400, 500]
 
 
 def test_still_cameras_differ_by_noise_alone(folder):
@@ -69,7 +71,11 @@ def test_still_cameras_differ_by_noise_alone(folder):
 
 def test_agreement_matches_each_box_once_and_by_label():
     near, far = (0, 0, 10, 10), (50, 50, 60, 60)
-    peer = [Seen("person", near), Seen("person", near), Seen("dog", far)]
-    ours = [Seen("person", (1, 0, 10, 10)), Seen("dog", far, suppressed=True), Seen("car", near)]
+    peer = [ReportedBox("person", near), ReportedBox("person", near), ReportedBox("dog", far)]
+    ours = [
+        ReportedBox("person", (1, 0, 10, 10)),
+        ReportedBox("dog", far, suppressed=True),
+        ReportedBox("car", near),
+    ]
     counts = agreement({("a", 0): ours}, {("a", 0): peer})
     assert counts == {"peer_boxes": 3, "reported": 1, "suppressed": 1, "missing": 1, "only_ours": 1}

@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from bem.crowds.learned import LearnedNms
 from bem.detectors.interface import PADDING, Canvas, InferenceRequest, Tile
-from bem.detectors.load import load_detector
 from bem.detectors.settings import DetectorSettings
 from bem.errors import UnreadableFrame
+from bem.nms.learned import LearnedNms
+from bem.nms.load import load_detector_with_nms
 from tests.crowds.conftest import FRAMES
-from tests.detectors.checks import assert_same, job_for, seen
+from tests.detectors.checks import assert_same, request_for, seen
 from tests.detectors.pictures import jpeg, photo
 from tests.files.media import bem, read_lines
 from tests.service.traffic import Traffic, street, without_service
@@ -24,7 +24,9 @@ KINDS = "gossipnet", "pairs"
 
 
 def detector(weights, **changes):
-    return load_detector(DetectorSettings(model=str(weights), device="cpu", precision="full", **changes), 1)
+    return load_detector_with_nms(
+        DetectorSettings(model=str(weights), device="cpu", precision="full", **changes), 1
+    )
 
 
 def counts(footage, tmp_path, *options):
@@ -48,13 +50,13 @@ def test_back_ends_and_canvases_agree(weights, trained, kind):
     picture = photo((192, 256))
     canvas = np.full((192, 160, 3), PADDING, np.uint8)
     canvas[8:184, 16:144] = picture[64:240, :128]
-    packed = job_for(picture, imgsz=256, canvas=Canvas((160, 192), (Tile(0, 64, 128, 176, 16, 8),)))
+    packed = request_for(picture, imgsz=256, canvas=Canvas((160, 192), (Tile(0, 64, 128, 176, 16, 8),)))
     broken = InferenceRequest(jpeg(picture)[:2000], packed.view, 0.25)
     found = []
     for backend in "openvino", "torch":
         learned = detector(weights, nms_weights=trained(kind)[0], backend=backend)
         found.append(seen(learned, picture, floor=0.1, imgsz=256))
-        refused, tiled, whole = learned.detect([broken, packed, job_for(canvas, imgsz=192)])
+        refused, tiled, whole = learned.detect([broken, packed, request_for(canvas, imgsz=192)])
         assert isinstance(refused, UnreadableFrame)
         assert 0 in tiled.classes
         assert tiled.raw is None
@@ -146,7 +148,7 @@ def test_mistakes_in_training_get_one_line_and_no_file(footage, tmp_path, option
 
 
 def test_the_comparison_counts_as_eval_does(footage, tmp_path, monkeypatch):
-    monkeypatch.setattr("bem.crowds.comparison.TIMED_RUNS", 1)
+    monkeypatch.setattr("bem.evaluation.nms_comparison.TIMED_RUNS", 1)
     methods = "--methods", "greedy,default,gossipnet-scharr,pairs-hard"
     bem("crowds", footage, *methods, "--steps", 3, "--warm-up", 0, "--json", tmp_path / "trials.json")
     trials = json.loads((tmp_path / "trials.json").read_text())

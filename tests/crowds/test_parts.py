@@ -6,10 +6,10 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bem.crowds.descriptors import DESCRIPTOR_DIMS, describe
-from bem.crowds.losses import earth_movers, presence_of
-from bem.crowds.pairs import set_nms
 from bem.detectors.boxes import greedy_nms
+from bem.nms.descriptors import DESCRIPTOR_DIMS, describe
+from bem.nms.losses import earth_movers, presence_of
+from bem.nms.pairs import set_nms
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)

@@ -7,17 +7,17 @@ from bem.detectors.interface import InferenceRequest
 from bem.media.pictures import measure
 
 
-def job_for(image, floor=0.25, imgsz=640, **more):
+def request_for(image, floor=0.25, imgsz=640, **more):
     return InferenceRequest(image, fit(*measure(image, 10**8), imgsz, 32), floor, **more)
 
 
 def seen(detector, image, floor=0.25, imgsz=640):
     """Rows of x1, y1, x2, y2 in the frame's pixels, score and class."""
-    job = job_for(image, floor, imgsz)
-    (output,) = detector.detect([job])
-    assert output.features.shape == (*job.view.grid, 32)
+    request = request_for(image, floor, imgsz)
+    (output,) = detector.detect([request])
+    assert output.features.shape == (*request.view.grid, 32)
     assert np.all(np.diff(output.scores) <= 0)
-    return np.column_stack([job.view.to_frame(output.xyxy), output.scores, output.classes])
+    return np.column_stack([request.view.to_frame(output.xyxy), output.scores, output.classes])
 
 
 def assert_among(rows, others, pixels, score):

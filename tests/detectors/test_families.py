@@ -8,7 +8,7 @@ import torch
 from bem.detectors.load import load_detector
 from bem.detectors.settings import DetectorSettings
 from bem.detectors.weights import find_weights
-from tests.detectors.checks import assert_among, assert_same, job_for, seen
+from tests.detectors.checks import assert_among, assert_same, request_for, seen
 from tests.detectors.models import DETR
 from tests.detectors.pictures import photo
 
@@ -121,7 +121,7 @@ def test_features_of_a_stretched_picture_lie_on_the_views_grid(small_rt_detr):
     plain = np.full((300, 640, 3), 90, np.uint8)
     marked = plain.copy()
     marked[230:254, 480:504] = 255  # padding of 10 rows puts this on cells 30 to 32 and 60 to 62
-    first, second = small_rt_detr[1].detect([job_for(plain), job_for(marked)])
+    first, second = small_rt_detr[1].detect([request_for(plain), request_for(marked)])
     change = np.square(first.features - second.features).sum(2)
     centre = (np.indices(change.shape) * change).sum((1, 2)) / change.sum()
     np.testing.assert_allclose(centre, (31, 61), atol=0.6)

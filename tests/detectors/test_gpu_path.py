@@ -11,7 +11,7 @@ from bem.detectors.settings import DetectorSettings
 from bem.detectors.torch_detector import TorchDetector
 from bem.detectors.weights import find_weights
 from bem.errors import BemError, UnreadableFrame
-from tests.detectors.checks import assert_among, job_for
+from tests.detectors.checks import assert_among, request_for
 from tests.detectors.pictures import VARIANTS, jpeg, photo
 
 PICTURE = photo((300, 400))
@@ -41,9 +41,9 @@ def detector(yolo, monkeypatch):
     return TorchDetector(load_network(find_weights(settings)), settings, "cpu", as_gpu=True)
 
 
-def assert_agrees_with_the_cpu(yolo, jobs, sights):
+def assert_agrees_with_the_cpu(yolo, requests, outputs):
     cpu = load_detector(DetectorSettings(model=yolo, precision="full", device="cpu"), 1)
-    for ours, theirs in zip(sights, cpu.detect(jobs), strict=True):
+    for ours, theirs in zip(outputs, cpu.detect(requests), strict=True):
         if isinstance(theirs, UnreadableFrame):
             assert ours.reason == theirs.reason
             continue
@@ -53,27 +53,27 @@ def assert_agrees_with_the_cpu(yolo, jobs, sights):
         assert np.abs(ours.features - theirs.features).mean() < 0.05
 
 
-def mixed_jobs():
-    jobs = [job_for(save(PICTURE), imgsz=256) for name, save in VARIANTS.items() if name != "cmyk"]
+def mixed_requests():
+    requests = [request_for(save(PICTURE), imgsz=256) for name, save in VARIANTS.items() if name != "cmyk"]
     canvas = Canvas((160, 192), (Tile(0, 64, 120, 176, 8, 0),))
     return [
-        *jobs,
-        job_for(jpeg(PICTURE), imgsz=256, canvas=canvas),
-        InferenceRequest(jobs[0].image[:4000], jobs[0].view, 0.25),
-        job_for(jpeg(PICTURE[:, ::-1]), imgsz=256),
-        job_for(PICTURE, imgsz=256),
+        *requests,
+        request_for(jpeg(PICTURE), imgsz=256, canvas=canvas),
+        InferenceRequest(requests[0].image[:4000], requests[0].view, 0.25),
+        request_for(jpeg(PICTURE[:, ::-1]), imgsz=256),
+        request_for(PICTURE, imgsz=256),
     ]
 
 
 def test_a_batch_of_all_kinds_agrees_with_the_cpu(yolo, detector):
-    assert_agrees_with_the_cpu(yolo, mixed_jobs(), detector.detect(mixed_jobs()))
+    assert_agrees_with_the_cpu(yolo, mixed_requests(), detector.detect(mixed_requests()))
 
 
 def test_a_raw_job_in_a_batch_gets_its_own_boxes_before_nms(yolo, detector):
-    jobs = [job_for(PICTURE[:, ::-1], imgsz=256), job_for(PICTURE, imgsz=256, raw=True)]
-    plain, ours = detector.detect(jobs)
+    requests = [request_for(PICTURE[:, ::-1], imgsz=256), request_for(PICTURE, imgsz=256, raw=True)]
+    plain, ours = detector.detect(requests)
     (theirs,) = load_detector(DetectorSettings(model=yolo, precision="full", device="cpu"), 1).detect(
-        jobs[1:]
+        requests[1:]
     )
     assert plain.raw is None
     assert len(ours.raw.side_logits) == len(ours.scores) > 3 * len(plain.scores)
@@ -82,8 +82,10 @@ def test_a_raw_job_in_a_batch_gets_its_own_boxes_before_nms(yolo, detector):
 
 
 def test_only_plain_jpegs_are_decoded_on_the_device():
-    jobs = [job_for(VARIANTS[name](PICTURE), imgsz=256) for name in ("png", "jpeg", "rotated", "grey")]
-    assert gpu.paint_on_device(jobs, "padded", torch.zeros(4, 256, 192, 3, dtype=torch.uint8)) == {1, 3}
+    requests = [
+        request_for(VARIANTS[name](PICTURE), imgsz=256) for name in ("png", "jpeg", "rotated", "grey")
+    ]
+    assert gpu.paint_on_device(requests, "padded", torch.zeros(4, 256, 192, 3, dtype=torch.uint8)) == {1, 3}
 
 
 def test_jpegs_that_the_device_refuses_are_decoded_on_the_cpu(yolo, detector, monkeypatch):
@@ -91,20 +93,20 @@ def test_jpegs_that_the_device_refuses_are_decoded_on_the_cpu(yolo, detector, mo
         raise RuntimeError("unsupported JPEG")
 
     monkeypatch.setattr(gpu, "decode_jpeg", refuse)
-    jobs = mixed_jobs()[:2]
-    assert_agrees_with_the_cpu(yolo, jobs, detector.detect(jobs))
+    requests = mixed_requests()[:2]
+    assert_agrees_with_the_cpu(yolo, requests, detector.detect(requests))
 
 
 def test_running_out_of_memory_makes_batches_smaller(yolo, detector, monkeypatch):
     monkeypatch.setattr(Replayer, "fits", 2)
-    assert_agrees_with_the_cpu(yolo, mixed_jobs(), detector.detect(mixed_jobs()))
+    assert_agrees_with_the_cpu(yolo, mixed_requests(), detector.detect(mixed_requests()))
     assert detector.batch_size == 2
 
 
 def test_no_memory_for_one_frame_is_an_error_and_no_frames_fault(detector, monkeypatch):
     monkeypatch.setattr(Replayer, "fits", 0)
     with pytest.raises(BemError, match="too little free memory") as caught:
-        detector.detect(mixed_jobs()[:3])
+        detector.detect(mixed_requests()[:3])
     assert not isinstance(caught.value, UnreadableFrame)
 
 

@@ -9,10 +9,10 @@ import pytest
 
 from bem.detectors.interface import PADDING, Canvas, InferenceRequest, Tile
 from bem.detectors.load import load_detector
-from bem.detectors.openvino_models import EARNED_BY_JOBS
+from bem.detectors.openvino_models import EARNED_BY_REQUESTS
 from bem.detectors.settings import DetectorSettings
 from bem.errors import UnreadableFrame
-from tests.detectors.checks import assert_among, assert_same, job_for, seen
+from tests.detectors.checks import assert_among, assert_same, request_for, seen
 from tests.detectors.pictures import VARIANTS, jpeg, photo
 from tests.support import wait_for
 
@@ -43,8 +43,8 @@ def test_boxes_are_those_of_predict(yolo, exact, size):
 
 
 def test_back_ends_give_the_same_features(exact):
-    job = job_for(photo(), embed=True)
-    (first,), (second,) = (detector.detect([job]) for detector in exact.values())
+    request = request_for(photo(), embed=True)
+    (first,), (second,) = (detector.detect([request]) for detector in exact.values())
     assert exact["openvino"].info == exact["torch"].info
     assert first.embedding.shape == (256,)
     np.testing.assert_allclose(first.features, second.features, atol=1e-3)
@@ -73,21 +73,21 @@ def test_a_canvas_is_its_tiles_of_the_padded_view(exact):
     canvas[:, :160], canvas[8:328, 176:304] = view[208:560, :160], view[216:536, 352:]
     tiles = Tile(0, 208, 160, 352, 0, 0), Tile(352, 216, 128, 320, 176, 8)
     for detector in exact.values():
-        jobs = job_for(picture, canvas=Canvas((320, 352), tiles)), job_for(canvas, imgsz=352)
-        packed, whole = detector.detect(jobs)
+        requests = request_for(picture, canvas=Canvas((320, 352), tiles)), request_for(canvas, imgsz=352)
+        packed, whole = detector.detect(requests)
         assert list(packed.classes).count(0) >= 2
         assert np.array_equal(packed.xyxy, whole.xyxy)
         assert np.array_equal(packed.features, whole.features)
 
 
 def test_a_result_does_not_depend_on_its_batch(default, exact):
-    good = [job_for(jpeg(photo(size)), imgsz=320) for size in [(486, 648), (640, 360), (480, 640)]]
+    good = [request_for(jpeg(photo(size)), imgsz=320) for size in [(486, 648), (640, 360), (480, 640)]]
     bad = InferenceRequest(good[0].image[:5000], good[0].view, 0.25)
     for detector in default, exact["torch"]:
         together = detector.detect([bad, *good, *good])
         assert isinstance(together[0], UnreadableFrame)
-        for job, output in zip(good * 2, together[1:], strict=True):
-            (alone,) = detector.detect([job])
+        for request, output in zip(good * 2, together[1:], strict=True):
+            (alone,) = detector.detect([request])
             assert np.array_equal(output.xyxy, alone.xyxy)
             assert np.array_equal(output.features, alone.features)
         assert detector.detect([]) == []
@@ -106,11 +106,11 @@ def test_floors_of_0_and_1_give_all_and_nothing(exact):
 @pytest.mark.parametrize("precision", ["half", "full"])
 def test_a_shape_gives_the_same_results_once_it_has_its_own_model(yolo, precision):
     detector = load_detector(DetectorSettings(model=yolo, precision=precision, device="cpu"), 2)
-    job = job_for(photo(), imgsz=256)
-    [first] = detector.detect([job])
-    detector.detect([job] * 2 * EARNED_BY_JOBS)
-    wait_for(lambda: detector._models._idle[job.view.size, 1], "the shape's own model")
-    for later in detector.detect([job] * 2):
+    request = request_for(photo(), imgsz=256)
+    [first] = detector.detect([request])
+    detector.detect([request] * 2 * EARNED_BY_REQUESTS)
+    wait_for(lambda: detector._models._idle[request.view.size, 1], "the shape's own model")
+    for later in detector.detect([request] * 2):
         np.testing.assert_array_equal(later.xyxy, first.xyxy)
         np.testing.assert_array_equal(later.features, first.features)
 

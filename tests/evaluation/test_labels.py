@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from bem.errors import BemError
-from bem.evaluation.footage import Reading, find_footage
-from bem.evaluation.truth import pair_classes
+from bem.labels.footage import Reading, find_footage
+from bem.labels.truth import pair_classes
 from tests.files.media import write_images, write_video
 
 NAMES = ["person", "car", "truck"]

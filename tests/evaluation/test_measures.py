@@ -9,10 +9,10 @@ from pycocotools.cocoeval import COCOeval
 
 from bem.core.boxes import Boxes
 from bem.evaluation.curves import Curve
-from bem.evaluation.footage import Reading, find_footage
-from bem.evaluation.matching import Verdict, judge, link
 from bem.evaluation.tally import Tally
-from bem.evaluation.truth import Label, Role, Truth, pair_classes
+from bem.labels.footage import Reading, find_footage
+from bem.labels.matching import Verdict, judge, link
+from bem.labels.truth import FrameLabels, Label, Role, pair_classes
 
 NAMES = ["person", "car"]
 CLASSES = {name: name for name in NAMES}
@@ -67,7 +67,7 @@ def test_ap50_agrees_with_pycocotools_however_small_the_scores(seed, power):
     for _ in range(30):
         roles = random.choice([Role.SCORED, Role.CROWD], 5, p=[0.9, 0.1])
         boxes = random_boxes(random, random.integers(6))
-        truth = Truth.of([Label(random.choice(NAMES), *row) for row in zip(boxes, roles, strict=False)])
+        truth = FrameLabels.of([Label(random.choice(NAMES), *row) for row in zip(boxes, roles, strict=False)])
         frames.append((truth, guesses(random, truth, NAMES)))
         frames[-1][1].scores[:] **= power
         curve.add(judge(frames[-1][1], truth, CLASSES), truth)
@@ -102,7 +102,7 @@ def people(*rows):
 
 
 def test_p_auc_and_false_positives_at_equal_recall():
-    truth = Truth.of([Label("person", (left, 0, left + 40, 100)) for left in (0, 100, 200)])
+    truth = FrameLabels.of([Label("person", (left, 0, left + 40, 100)) for left in (0, 100, 200)])
     judged = judge(people((0, 0.8), (500, 0.6), (100, 0.4), (1, 0.2)), truth, CLASSES)
     assert judged.verdicts.tolist() == [Verdict.FOUND, Verdict.PHANTOM, Verdict.FOUND, Verdict.NEAR_MISS]
     curve = Curve()
@@ -118,7 +118,7 @@ def test_a_momentary_miss_is_found_missed_found(ids, seen, misses):
     for index, mark in enumerate(seen):
         walker = Label("person", (5 * index, 0, 5 * index + 40, 100), object_id=ids[0])
         bystander = Label("person", (300, 0, 340, 100), object_id=ids[1])
-        truth = Truth.of([walker, bystander][:: 1 if index % 2 else -1])
+        truth = FrameLabels.of([walker, bystander][:: 1 if index % 2 else -1])
         judged = judge(people((300, 0.9), *[(5 * index, 0.9)] * (mark == "x")), truth, CLASSES)
         tally.add(judged, judged, truth, link(truth, before))
         before = truth

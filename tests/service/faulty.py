@@ -14,7 +14,7 @@ from bem.detectors.load import load_detector
 from bem.errors import UnreadableFrame
 from bem_actors.service import Service
 from bem_actors.settings import load_settings
-from bem_cli.signals import interrupt_on_termination
+from bem_cli.common.signals import interrupt_on_termination
 
 STALL_S = 12
 """Longer than the group's session, and than an actor may be silent."""

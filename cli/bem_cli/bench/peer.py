@@ -16,9 +16,9 @@ from bem.core.view import fit
 from bem.errors import BemError
 from bem.media.pictures import measure
 from bem_cli.bench import peer_worker
-from bem_cli.bench.footage import Shot
-from bem_cli.bench.peer_worker import Batch, Setup, Task
-from bem_cli.bench.results import Sightings, Timing, memory_mb, percentiles
+from bem_cli.bench.peer_worker import PeerBatch, Setup, Task
+from bem_cli.bench.results import BoxesByFrame, Timing, memory_mb, percentiles
+from bem_cli.bench.workload import WorkloadFrame
 
 MOST_FRAMES = 2000
 TRIAL_S = 1.5
@@ -48,15 +48,15 @@ def setups(device: str, only: str | None) -> list[Setup]:
 class Peer:
     """Reads a fixed random sample of the frames from files in `folder`."""
 
-    def __init__(self, task: Task, shots: Sequence[Shot], folder: Path) -> None:
+    def __init__(self, task: Task, frames: Sequence[WorkloadFrame], folder: Path) -> None:
         self._task = task
         self._frames: dict[Path, tuple[str, int]] = {}
         self._by_size: dict[tuple[int, int], list[Path]] = defaultdict(list)
-        for number, shot in enumerate(random.Random(0).sample(shots, min(len(shots), MOST_FRAMES))):
+        for number, frame in enumerate(random.Random(0).sample(frames, min(len(frames), MOST_FRAMES))):
             file = folder / f"{number}.jpg"
-            file.write_bytes(shot.image)
-            self._frames[file] = shot.camera_id, shot.seq
-            self._by_size[measure(shot.image, 2**62)].append(file)
+            file.write_bytes(frame.image)
+            self._frames[file] = frame.camera_id, frame.seq
+            self._by_size[measure(frame.image, 2**62)].append(file)
 
     def trials(self, candidates: Sequence[Setup]) -> Iterator[tuple[Setup, float]]:
         """Each set-up with its frames a second over a short run."""
@@ -65,13 +65,13 @@ class Peer:
                 for setup in alike:
                     yield setup, self._time(workers, setup, TRIAL_S)[0].fps
 
-    def final(self, setup: Setup) -> tuple[Timing, Sightings]:
+    def final(self, setup: Setup) -> tuple[Timing, BoxesByFrame]:
         with _workers(setup.processes) as workers:
             return self._time(workers, setup, FINAL_S)
 
-    def _time(self, workers: Workers, setup: Setup, seconds: float) -> tuple[Timing, Sightings]:
+    def _time(self, workers: Workers, setup: Setup, seconds: float) -> tuple[Timing, BoxesByFrame]:
         batches = [
-            Batch(fit(*size, self._task.imgsz, STRIDE).size, files[start : start + setup.batch])
+            PeerBatch(fit(*size, self._task.imgsz, STRIDE).size, files[start : start + setup.batch])
             for size, files in self._by_size.items()
             for start in range(0, len(files), setup.batch)
         ]

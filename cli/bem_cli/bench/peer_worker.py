@@ -17,7 +17,7 @@ import cv2
 from bem.detectors.offline import cache_folder, go_offline
 from bem.detectors.weights import fingerprint
 from bem.media.pictures import Size
-from bem_cli.bench.results import Seen
+from bem_cli.bench.results import ReportedBox
 
 
 class Setup(NamedTuple):
@@ -30,7 +30,7 @@ class Setup(NamedTuple):
         return f"{self.format}-b{self.batch}-p{self.processes}"
 
 
-class Batch(NamedTuple):
+class PeerBatch(NamedTuple):
     """Frames of one size, since Ultralytics pads a batch of several sizes to a square."""
 
     view: Size
@@ -49,7 +49,7 @@ class Work:
     seconds: float = 0
     cpu_seconds: float = 0
     calls: list[float] = field(default_factory=list)
-    seen: dict[Path, list[Seen]] = field(default_factory=dict)
+    seen: dict[Path, list[ReportedBox]] = field(default_factory=dict)
 
 
 _models: dict[Path, Any] = {}
@@ -66,7 +66,7 @@ def start(cores: list[int]) -> None:
     go_offline()
 
 
-def prepare(task: Task, setup: Setup, batches: Sequence[Batch], threads: int) -> None:
+def prepare(task: Task, setup: Setup, batches: Sequence[PeerBatch], threads: int) -> None:
     """Load the models, and run each shape until it is warm."""
     import torch
     from ultralytics import YOLO
@@ -83,7 +83,7 @@ def prepare(task: Task, setup: Setup, batches: Sequence[Batch], threads: int) ->
         _predict(batch)
 
 
-def run(batches: Sequence[Batch], seconds: float) -> Work:
+def run(batches: Sequence[PeerBatch], seconds: float) -> Work:
     work, began, cpu_before = Work(), time.perf_counter(), time.process_time()
     found = []
     for batch in batches:
@@ -96,11 +96,11 @@ def run(batches: Sequence[Batch], seconds: float) -> Work:
     work.seconds, work.cpu_seconds = time.perf_counter() - began, time.process_time() - cpu_before
     for batch, names, tables in found:
         for file, rows in zip(batch.files, tables, strict=True):
-            work.seen[file] = [Seen(names[int(row[5])], tuple(row[:4])) for row in rows]
+            work.seen[file] = [ReportedBox(names[int(row[5])], tuple(row[:4])) for row in rows]
     return work
 
 
-def _predict(batch: Batch) -> Any:
+def _predict(batch: PeerBatch) -> Any:
     model, options = _predictors[batch.view]
     return model.predict([cv2.imread(str(file)) for file in batch.files], verbose=False, **options)
 

@@ -9,7 +9,7 @@ from bem_cli.bench.results import Timing
 
 
 @dataclass
-class Report:
+class BenchReport:
     model: str
     device: str
     cores: int
@@ -24,7 +24,7 @@ class Report:
     agreement: dict[str, int] | None = None
 
 
-def show(report: Report) -> None:
+def show(report: BenchReport) -> None:
     console = Console(markup=False, highlight=False, soft_wrap=True)
     console.print(f"\n{report.model} on {report.device}, {report.cores} cores, {report.cameras} cameras")
     table = Table("", "Frames/s", "CPU ms\na frame", "Latency ms\n50, 90, 99%", "Peak\nMB", box=None)

@@ -14,13 +14,13 @@ from bem.core.boxes import Xyxy, iou
 SAME_BOX_IOU = 0.5
 
 
-class Seen(NamedTuple):
+class ReportedBox(NamedTuple):
     label: str
     box: Xyxy
     suppressed: bool = False
 
 
-Sightings = dict[tuple[str, int], list[Seen]]
+BoxesByFrame = dict[tuple[str, int], list[ReportedBox]]
 """By camera and seq."""
 
 
@@ -39,7 +39,7 @@ def percentiles(seconds: Sequence[float]) -> dict[str, float]:
     return {f"p{rank}": 1000 * float(np.percentile(seconds, rank)) for rank in (50, 90, 99)}
 
 
-def agreement(ours: Sightings, peer: Sightings) -> dict[str, int]:
+def agreement(ours: BoxesByFrame, peer: BoxesByFrame) -> dict[str, int]:
     """Counts over the frames that the peer saw. Two boxes agree if they have one label and overlap well."""
     counts = dict.fromkeys(("peer_boxes", "reported", "suppressed", "missing", "only_ours"), 0)
     for frame, theirs in peer.items():

@@ -6,51 +6,54 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from bem.detectors.load import device_of, load_detector
+from bem.detectors.load import device_of
 from bem.detectors.weights import find_weights
+from bem.nms.load import load_detector_with_nms
 from bem_actors.settings import Settings
-from bem_cli.bench.footage import Footage
 from bem_cli.bench.peer import Peer, own_cores, setups
 from bem_cli.bench.peer_worker import Task
-from bem_cli.bench.report import Report
+from bem_cli.bench.report import BenchReport
 from bem_cli.bench.results import agreement
 from bem_cli.bench.stage import time_stage
+from bem_cli.bench.workload import Workload
 
 
 def compare(
     settings: Settings,
-    footage: Footage,
+    workload: Workload,
     peer_name: str | None,
     detector_only: bool,
     rate: float | None,
     seconds: float,
-) -> Report:
+) -> BenchReport:
     weights, device = find_weights(settings), device_of(settings)
     candidates = [] if peer_name == "none" else setups(device, peer_name)
     if candidates and weights.is_dir():
         _say("Ultralytics cannot run this model, so there is no peer.")
         candidates = []
-    about = Path(settings.model).name, device, len(own_cores()), footage.cameras
+    about = Path(settings.model).name, device, len(own_cores()), workload.cameras
     if detector_only:
         _say("Timing the detector stage")
-        timing, seen = time_stage(load_detector(settings, lasting=True), settings, footage.lap(1))
-        report = Report(*about, timing)
+        timing, seen = time_stage(
+            load_detector_with_nms(settings, precompile=True), settings, workload.lap(1)
+        )
+        report = BenchReport(*about, timing)
     else:
-        from bem_cli.bench.service import Rig  # needs Ray and Kafka
+        from bem_cli.bench.service import ServiceUnderTest  # needs Ray and Kafka
 
         _say("Starting Kafka and the service")
         with ExitStack() as stack:
-            rig = Rig(settings, footage, stack)
-            _say(f"Timing {footage.cameras * footage.frames} frames, after as many to warm up")
-            timing, seen, looked_at = rig.at_top_rate()
-            report = Report(*about, timing, looked_at)
+            service = ServiceUnderTest(settings, workload, stack)
+            _say(f"Timing {workload.cameras * workload.frames} frames, after as many to warm up")
+            timing, seen, looked_at = service.at_top_rate()
+            report = BenchReport(*about, timing, looked_at)
             if seconds:
                 _say(f"Sending {rate or timing.fps / 2:.0f} frames a second for {seconds:g} s")
-                report.paced = rig.paced(rate or timing.fps / 2, seconds)
+                report.paced = service.paced(rate or timing.fps / 2, seconds)
     if not candidates:
         return report
     with TemporaryDirectory(prefix="bem-bench-") as folder:
-        peer = Peer(Task(weights, settings.imgsz, settings.conf, device), footage.lap(1), Path(folder))
+        peer = Peer(Task(weights, settings.imgsz, settings.conf, device), workload.lap(1), Path(folder))
         if len(candidates) > 1:
             _say("Trying Ultralytics in each set-up (b: batch, p: processes). A first run exports it.")
             for setup, fps in peer.trials(candidates):

@@ -19,8 +19,8 @@ from bem_actors.kafka import clients
 from bem_actors.service import Service
 from bem_actors.settings import Settings
 from bem_actors.settings.kafka import KafkaSettings
-from bem_cli.bench.footage import Footage, Shot
-from bem_cli.bench.results import Seen, Sightings, Timing, cpu_seconds, memory_mb, percentiles
+from bem_cli.bench.results import BoxesByFrame, ReportedBox, Timing, cpu_seconds, memory_mb, percentiles
+from bem_cli.bench.workload import Workload, WorkloadFrame
 from bem_cli.broker import Broker
 from bem_cli.publishing.sender import LINGER, FrameSender
 from bem_schemas.dead_letters import DeadLetter
@@ -30,10 +30,10 @@ SILENCE_LIMIT_S = 300
 Arrivals = list[tuple[float, bytes]]
 
 
-class Rig:
+class ServiceUnderTest:
     """A running service, and a client's view of it."""
 
-    def __init__(self, settings: Settings, footage: Footage, stack: ExitStack) -> None:
+    def __init__(self, settings: Settings, workload: Workload, stack: ExitStack) -> None:
         broker = stack.enter_context(Broker())
         local = {"bootstrap": broker.bootstrap, "kafka": KafkaSettings(), "replication": 1, "metrics_port": 0}
         self._settings = settings.model_copy(update=local | {"ray_address": None, "max_lag_s": None})
@@ -41,38 +41,38 @@ class Rig:
         topics = self._settings.topics
         self._reader = clients.reader(self._settings, [topics.detections, topics.dead_letters])
         stack.callback(self._reader.close)
-        self._footage, self._peak_mb = footage, 0.0
+        self._workload, self._peak_mb = workload, 0.0
 
-    def at_top_rate(self) -> tuple[Timing, Sightings, float]:
+    def at_top_rate(self) -> tuple[Timing, BoxesByFrame, float]:
         """Also the share of pixels that the detector looked at."""
-        self._drain(self._footage.lap(0), watch_memory=True)
-        timing, arrivals = self._drain(self._footage.lap(1), watch_memory=False)
+        self._drain(self._workload.lap(0), watch_memory=True)
+        timing, arrivals = self._drain(self._workload.lap(1), watch_memory=False)
         events = [FrameEvent.model_validate_json(value) for _, value in arrivals]
         seen = {
-            (event.camera_id, event.seq): [Seen(box.label, box.box) for box in event.detections]
-            + [Seen(box.label, box.box, suppressed=True) for box in event.suppressed]
+            (event.camera_id, event.seq): [ReportedBox(box.label, box.box) for box in event.detections]
+            + [ReportedBox(box.label, box.box, suppressed=True) for box in event.suppressed]
             for event in events
         }
         return timing, seen, sum(event.looked_at for event in events) / len(events)
 
     def paced(self, rate: float, seconds: float) -> Timing:
         """Latency is from just before a frame is sent until its committed event has been read."""
-        shots = list(islice(self._footage.turns(2 * self._footage.frames), max(round(rate * seconds), 1)))
+        frames = list(islice(self._workload.turns(2 * self._workload.frames), max(round(rate * seconds), 1)))
         sent: dict[tuple[str, int], float] = {}
         stopped = threading.Event()
 
         def send_in_time(sender: FrameSender) -> None:
-            for number, shot in enumerate(shots):
+            for number, frame in enumerate(frames):
                 if stopped.wait(began + number / rate - time.perf_counter()):
                     return
-                sent[shot.camera_id, shot.seq] = time.perf_counter()
-                sender.send(shot.camera_id, shot.image, shot.seq, shot.ts_ms)
+                sent[frame.camera_id, frame.seq] = time.perf_counter()
+                sender.send(frame.camera_id, frame.image, frame.seq, frame.ts_ms)
 
         with self._sending(**LINGER) as (_, sender), ThreadPoolExecutor(1) as thread:
             used, began = cpu_seconds(_processes()), time.perf_counter()
             thread.submit(send_in_time, sender)
             try:
-                arrivals = self._read(len(shots), watch_memory=False)
+                arrivals = self._read(len(frames), watch_memory=False)
             finally:
                 stopped.set()
             timing = self._timing(f"bem service, sent {rate:.0f} a second", arrivals, began, used)
@@ -80,17 +80,17 @@ class Rig:
         timing.latency_ms = percentiles([at - sent[event.camera_id, event.seq] for at, event in events])
         return timing
 
-    def _drain(self, shots: Sequence[Shot], watch_memory: bool) -> tuple[Timing, Arrivals]:
+    def _drain(self, frames: Sequence[WorkloadFrame], watch_memory: bool) -> tuple[Timing, Arrivals]:
         """Frames wait in Kafka when the clock starts, as the peer's do in files. One commit frees them."""
         with self._sending(transactional_id="bench", transaction_timeout_ms=900_000) as (producer, sender):
             producer.init_transactions()
             producer.begin_transaction()
-            for shot in shots:
-                sender.send(shot.camera_id, shot.image, shot.seq, shot.ts_ms)
+            for frame in frames:
+                sender.send(frame.camera_id, frame.image, frame.seq, frame.ts_ms)
             sender.flush()
             used, began = cpu_seconds(_processes()), time.perf_counter()
             producer.commit_transaction()
-        arrivals = self._read(len(shots), watch_memory)
+        arrivals = self._read(len(frames), watch_memory)
         return self._timing("bem service", arrivals, began, used), arrivals
 
     @contextmanager

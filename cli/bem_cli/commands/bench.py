@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bem_cli.files import OUTPUT, check_outputs
-from bem_cli.options import with_settings
-from bem_cli.signals import interrupt_on_termination
+from bem_cli.common.files import OUTPUT, check_outputs
+from bem_cli.common.options import with_settings
+from bem_cli.common.signals import interrupt_on_termination
 
 if TYPE_CHECKING:
     from bem_actors.settings import Settings
@@ -61,14 +61,14 @@ def command(
     Both get the same JPEGs, weights, input size and cores. A SOURCE is a video, an image folder or a camera;
     with none, four cameras are simulated. The service gets a Kafka of its own.
     """
-    from bem_cli.bench.footage import gather
     from bem_cli.bench.report import show
     from bem_cli.bench.run import compare
+    from bem_cli.bench.workload import gather
 
     check_outputs([out], map(Path, sources), settings)
     interrupt_on_termination()
-    footage = gather(sources, cameras, frames, still, settings.max_pixels)
-    report = compare(settings, footage, peer, detector_only, rate, seconds)
+    workload = gather(sources, cameras, frames, still, settings.max_pixels)
+    report = compare(settings, workload, peer, detector_only, rate, seconds)
     show(report)
     if out:
         out.write_text(json.dumps(asdict(report), indent=2) + "\n")

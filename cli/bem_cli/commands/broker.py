@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from bem.errors import BemError
-from bem_cli.signals import interrupt_on_termination
+from bem_cli.common.signals import interrupt_on_termination
 
 
 @click.command()

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from bem.errors import BemError
-from bem_cli.options import with_settings
+from bem_cli.common.options import with_settings
 
 if TYPE_CHECKING:
     from bem_actors.settings import Settings

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import click
 
 from bem.errors import BemError
-from bem_cli.files import OUTPUT
-from bem_cli.labelled import (
+from bem_cli.common.files import OUTPUT
+from bem_cli.common.labelled import (
     GivenFootage,
     announced,
     choose_methods,
@@ -17,10 +17,10 @@ from bem_cli.labelled import (
     warm_up_option,
     with_footage,
 )
-from bem_cli.options import with_settings
+from bem_cli.common.options import with_settings
 
 if TYPE_CHECKING:
-    from bem.crowds.comparison import Trial
+    from bem.evaluation.nms_comparison import Trial
     from bem_actors.settings import Settings
 
 
@@ -55,8 +55,8 @@ def command(
     """
     from pydantic import TypeAdapter
 
-    from bem.crowds.comparison import METHODS, RECIPES, Contest, Trial
-    from bem_cli.sampling import sample_footage
+    from bem.evaluation.nms_comparison import METHODS, RECIPES, Contest, Trial
+    from bem_cli.common.sampling import sample_footage
 
     chosen = list(dict.fromkeys(choose_methods(methods, METHODS)))
     descriptors = [used for name in chosen if name in RECIPES and (used := RECIPES[name].descriptor)]
@@ -77,7 +77,7 @@ def command(
 
 
 def _print_trial(trial: "Trial") -> None:
-    from bem.crowds.scoring import COLUMNS
+    from bem.evaluation.nms_scoring import COLUMNS
 
     size = f"{trial.frames:,} frames, {trial.labelled:,} labelled boxes"
     click.echo(f"{trial.camera}, trained on {trial.trained_on}: {size}")

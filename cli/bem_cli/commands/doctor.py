@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bem_cli.options import with_settings
+from bem_cli.common.options import with_settings
 
 if TYPE_CHECKING:
     from bem_actors.settings import Settings
@@ -18,7 +18,7 @@ def command(settings: "Settings") -> None:
     Give it the settings that `bem run` has. Each fault comes with its remedy, and makes the exit status 1.
     It changes nothing in Kafka; it downloads the model if that is missing.
     """
-    from bem_cli.doctor import examine
+    from bem_cli.doctor.checks import examine
 
     faulty = False
     for part, verdict, text in examine(settings):

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import click
 
 from bem.errors import BemError
-from bem_cli.files import OUTPUT, progress_bar
-from bem_cli.labelled import GivenFootage, choose_methods, print_table, warm_up_option, with_footage
-from bem_cli.options import with_settings
+from bem_cli.common.files import OUTPUT, progress_bar
+from bem_cli.common.labelled import GivenFootage, choose_methods, print_table, warm_up_option, with_footage
+from bem_cli.common.options import with_settings
 
 if TYPE_CHECKING:
     from bem.evaluation.results import SequenceResult
@@ -43,7 +43,7 @@ def command(
     from bem.evaluation.comparison import Evaluator, total
     from bem.evaluation.methods import METHODS
     from bem.evaluation.results import Results, summarise
-    from bem.evaluation.truth import pair_classes
+    from bem.labels.truth import pair_classes
 
     chosen = choose_methods(methods, METHODS)
     cv2.setNumThreads(1)  # its pool would spin against the detector

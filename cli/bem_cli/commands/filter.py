@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, TextIO
 import click
 
 from bem.errors import BemError
-from bem_cli.files import OUTPUT, check_outputs, fps_option, progress_bar
-from bem_cli.options import with_settings
+from bem_cli.common.files import OUTPUT, check_outputs, fps_option, progress_bar
+from bem_cli.common.options import with_settings
 
 if TYPE_CHECKING:
     from bem_actors.settings import Settings

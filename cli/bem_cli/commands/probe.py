@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import click
 
 from bem.errors import BemError
-from bem_cli.files import OUTPUT, check_outputs, progress_bar
-from bem_cli.options import with_settings
+from bem_cli.common.files import OUTPUT, check_outputs, progress_bar
+from bem_cli.common.options import with_settings
 
 if TYPE_CHECKING:
     from bem.evaluation.probe import Probe
@@ -39,10 +39,10 @@ def command(
     Shifts, scales and stretches one picture in small steps, and tells where each object's score dips
     under the threshold.
     """
-    from bem.detectors.load import load_detector
     from bem.evaluation.probe import CHANGES, STEPS, probe
     from bem.media.pictures import decode, measure
     from bem.media.sources import Source
+    from bem.nms.load import load_detector_with_nms
 
     if out and out.suffix.lower() not in PLOT_SUFFIXES:
         raise BemError(f"cannot write a plot to {out}: end its name with {' or '.join(PLOT_SUFFIXES)}")
@@ -52,7 +52,7 @@ def command(
     if chosen is None:
         raise BemError(f"{opened.label} has no frame {frame}; frames count from 0")
     picture = decode(chosen.image, measure(chosen.image, settings.max_pixels))
-    detector = load_detector(settings)
+    detector = load_detector_with_nms(settings)
     if unknown := [name for name in classes if name not in detector.info.names]:
         raise BemError(f"the model has no class {unknown[0]!r}")
     with progress_bar() as bar:

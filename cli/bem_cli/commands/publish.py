@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bem.errors import BemError
-from bem_cli.options import with_settings
-from bem_cli.signals import interrupt_on_termination
+from bem_cli.common.options import with_settings
+from bem_cli.common.signals import interrupt_on_termination
 
 if TYPE_CHECKING:
     from bem_actors.settings import Settings

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bem_cli.options import with_settings
-from bem_cli.signals import interrupt_on_termination
+from bem_cli.common.options import with_settings
+from bem_cli.common.signals import interrupt_on_termination
 
 if TYPE_CHECKING:
     from bem_actors.settings import Settings

@@ -7,12 +7,19 @@ from typing import TYPE_CHECKING, Literal
 import click
 
 from bem.errors import BemError
-from bem_cli.files import OUTPUT
-from bem_cli.labelled import GivenFootage, announced, frames_option, print_table, steps_option, with_footage
-from bem_cli.options import with_settings
+from bem_cli.common.files import OUTPUT
+from bem_cli.common.labelled import (
+    GivenFootage,
+    announced,
+    frames_option,
+    print_table,
+    steps_option,
+    with_footage,
+)
+from bem_cli.common.options import with_settings
 
 if TYPE_CHECKING:
-    from bem.crowds.descriptors import Descriptor
+    from bem.nms.descriptors import Descriptor
     from bem_actors.settings import Settings
 
 
@@ -67,16 +74,16 @@ def command(
         raise BemError("--descriptor is for --kind gossipnet")
     if weighting and kind != "pairs":
         raise BemError("--weighting is for --kind pairs")
-    from bem.crowds.learned import Recipe
-    from bem.crowds.scoring import COLUMNS, score_greedy, score_learned, split
-    from bem_cli.sampling import sample_footage
+    from bem.evaluation.nms_scoring import COLUMNS, score_greedy, score_learned, split
+    from bem.nms.learned import Recipe
+    from bem_cli.common.sampling import sample_footage
 
     sampler, cameras = sample_footage(given, settings, out, [descriptor] if descriptor else [], frames)
     splits = [split(samples, 1 - hold_out) for _, samples in cameras]
     lessons, tests = ([sample for pair in splits for sample in pair[side]] for side in (0, 1))
     taught = sum(not sample.mirrored for sample in lessons)
     with announced(f"Training on {taught:,} frames: {', '.join(sorted(sampler.classes))}", steps) as advance:
-        from bem.crowds.training import train
+        from bem.nms.training import train
 
         recipe = Recipe(kind=kind, descriptor=descriptor, smooth=weighting != "hard")
         nms = train(lessons, sampler, recipe, steps, seed, advance)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bem.errors import BemError
-from bem_cli.options import with_settings
-from bem_cli.signals import interrupt_on_termination
+from bem_cli.common.options import with_settings
+from bem_cli.common.signals import interrupt_on_termination
 
 if TYPE_CHECKING:
     from bem_actors.settings import Settings
@@ -25,17 +25,17 @@ def command(settings: "Settings", names: tuple[str, ...], **flags: Any) -> None:
 
     It only reads the topics. If BEM_WATCH__TOKEN is set, viewers add ?token=TOKEN to the address, once.
     """
-    from bem_cli.watch.board import Board
     from bem_cli.watch.feed import Feed
+    from bem_cli.watch.overview import Overview
     from bem_cli.watch.server import listen, serving
 
     logging.basicConfig(format="%(asctime)s %(message)s")
     given = {name: value for name, value in flags.items() if value is not None}
     settings.watch = settings.watch.model_copy(update=given | {"names": [*settings.watch.names, *names]})
     interrupt_on_termination()
-    board = Board()
+    overview = Overview()
     with suppress(KeyboardInterrupt), listen(settings.watch) as listener:
-        with Feed(settings, board.add, BACKLOG) as feed, serving(settings, board, listener) as address:
+        with Feed(settings, overview.add, BACKLOG) as feed, serving(settings, overview, listener) as address:
             click.echo(f"The live page is at {address}")
             while feed.is_alive():
                 time.sleep(1)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from rich.table import Table
 from rich.text import Text
 
-from bem_cli.watch.board import Board
+from bem_cli.watch.overview import Overview
 from bem_schemas import DeadLetter, FrameEvent
 
 STATE_STYLES = {"ready": "green", "silent": "red", "unreadable": "red"}
@@ -16,13 +16,13 @@ COUNTS = ("frames", "kept", "suppressed", "arrivals")
 
 class Progress:
     def __init__(self) -> None:
-        self.board = Board()
+        self.overview = Overview()
         self.outcomes: Counter[str | None] = Counter()
         self._suppressed: Counter[tuple[str, str]] = Counter()
         self._first_at: dict[str | None, float] = {}
 
     def add(self, message: object, now: float) -> None:
-        self.board.add(message, now)
+        self.overview.add(message, now)
         if isinstance(message, FrameEvent):
             self._suppressed.update((box.label, box.reason) for box in message.suppressed)
         if isinstance(message, FrameEvent | DeadLetter):
@@ -39,7 +39,7 @@ class Progress:
         table = Table("camera", "state", box=None, header_style="bold")
         for heading in ("fps", *COUNTS):
             table.add_column(heading, justify="right")
-        for camera in sorted(self.board.summaries(time.time()), key=lambda camera: camera["id"]):
+        for camera in sorted(self.overview.summaries(time.time()), key=lambda camera: camera["id"]):
             name = camera["id"] if camera["id"].isprintable() else repr(camera["id"])
             state = Text(camera["state"].replace("_", " "), STATE_STYLES.get(camera["state"], "blue"))
             counts = (f"{camera['totals'].get(count, 0):,}" for count in COUNTS)
@@ -47,7 +47,7 @@ class Progress:
         return table
 
     def summary(self, verdicts: Counter[tuple[str, str]]) -> Iterator[str]:
-        cameras = self.board.summaries(time.time())
+        cameras = self.overview.summaries(time.time())
         totals = sum((Counter(camera["totals"]) for camera in cameras), Counter[str]())
         yield (
             f"In {totals['frames']:,} frames, {totals['suppressed']:,} boxes were suppressed "

@@ -54,7 +54,7 @@ def run_demo(settings: Settings, sources: Mapping[str, SourceSettings], seconds:
             progress.add(message, now)
 
         stack.enter_context(Feed(settings, hear, backlog=0))
-        console.print(f"Live page: {stack.enter_context(serving(settings, progress.board, listener))}")
+        console.print(f"Live page: {stack.enter_context(serving(settings, progress.overview, listener))}")
         console.print(f"Events:    bem tail --bootstrap {settings.bootstrap}")
         console.print(f"Metrics:   http://{settings.metrics_host}:{service.metrics_port}/metrics\n")
 

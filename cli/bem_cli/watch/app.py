@@ -12,7 +12,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from bem.errors import UnreadableFrame
-from bem_cli.watch.board import Board
+from bem_cli.watch.overview import Overview
 from bem_cli.watch.snapshots import NoPicture, Snapshots
 
 
@@ -27,18 +27,18 @@ class PictureQuery(BaseModel):
         return text.split(",")
 
 
-def make_app(board: Board, snapshots: Snapshots) -> Starlette:
+def make_app(overview: Overview, snapshots: Snapshots) -> Starlette:
     async def cameras(request: Request) -> Response:
-        return JSONResponse(board.summaries(time.time()))
+        return JSONResponse(overview.summaries(time.time()))
 
     async def camera(request: Request) -> Response:
-        details = board.details(request.query_params.get("camera", ""), time.time())
+        details = overview.details(request.query_params.get("camera", ""), time.time())
         if details is None:
             raise HTTPException(404, "No such camera.")
         return JSONResponse(details)
 
     async def event(request: Request) -> Response:
-        latest = board.latest(request.query_params.get("camera", ""))
+        latest = overview.latest(request.query_params.get("camera", ""))
         if latest is None:
             raise HTTPException(404, "No event from this camera.")
         return Response(latest.model_dump_json(), media_type="application/json")

@@ -12,9 +12,9 @@ from bem.errors import BemError
 from bem_actors.kafka import clients
 from bem_actors.settings import Settings
 from bem_actors.settings.watch import WatchSettings
+from bem_cli.watch.access import AccessControl, check_exposure
 from bem_cli.watch.app import make_app
-from bem_cli.watch.board import Board
-from bem_cli.watch.guard import Guard, check_exposure
+from bem_cli.watch.overview import Overview
 from bem_cli.watch.snapshots import CONSUMER_OPTIONS, Snapshots
 
 
@@ -28,13 +28,13 @@ def listen(watch: WatchSettings) -> socket.socket:
 
 
 @contextmanager
-def serving(settings: Settings, board: Board, listener: socket.socket) -> Iterator[str]:
-    """Serves the board on a thread, and yields the page's address."""
+def serving(settings: Settings, overview: Overview, listener: socket.socket) -> Iterator[str]:
+    """Serves the overview on a thread, and yields the page's address."""
     cv2.setNumThreads(1)  # its pool would spin between pictures
     with closing(clients.consumer(settings, **CONSUMER_OPTIONS)) as frames:
-        app = make_app(board, Snapshots(frames, settings.topics.frames, settings.max_pixels))
+        app = make_app(overview, Snapshots(frames, settings.topics.frames, settings.max_pixels))
         config = uvicorn.Config(
-            Guard(app, settings.watch),
+            AccessControl(app, settings.watch),
             lifespan="off",
             ws="none",
             log_config=None,

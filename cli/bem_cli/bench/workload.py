@@ -31,7 +31,7 @@ class Clip:
     step_ms: float
 
 
-class Shot(NamedTuple):
+class WorkloadFrame(NamedTuple):
     camera_id: str
     seq: int
     ts_ms: int
@@ -39,14 +39,14 @@ class Shot(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Footage:
+class Workload:
     """Cameras that take turns. Each plays its clip backwards, then forwards, and so on without a jump."""
 
     clips: list[Clip]
     cameras: int
     frames: int
 
-    def turns(self, start: int) -> Iterator[Shot]:
+    def turns(self, start: int) -> Iterator[WorkloadFrame]:
         """Every camera's frame `start`, then every camera's next, for ever."""
         names = [clip.name for clip in self.clips]
         unique = self.cameras <= len(names) == len(set(names))
@@ -57,17 +57,19 @@ class Footage:
                 clip = self.clips[index]
                 place = (seq - self.frames + copy * COPY_LEAD) % (2 * len(clip.files))
                 image = clip.files[min(place, 2 * len(clip.files) - 1 - place)]
-                yield Shot(
+                yield WorkloadFrame(
                     clip.name if unique else f"{clip.name}-{number}", seq, round(seq * clip.step_ms), image
                 )
             seq += 1
 
-    def lap(self, number: int) -> list[Shot]:
+    def lap(self, number: int) -> list[WorkloadFrame]:
         """`frames` frames of each camera. Lap 0 warms up; lap 1, which runs forwards, is timed."""
         return list(islice(self.turns(number * self.frames), self.frames * self.cameras))
 
 
-def gather(sources: Sequence[str], cameras: int | None, frames: int, still: bool, max_pixels: int) -> Footage:
+def gather(
+    sources: Sequence[str], cameras: int | None, frames: int, still: bool, max_pixels: int
+) -> Workload:
     wanted = 1 if still else frames
     clips = []
     for location in sources[:cameras]:
@@ -79,7 +81,7 @@ def gather(sources: Sequence[str], cameras: int | None, frames: int, still: bool
         clips.append(_clip(f"street-{seed}", shown, scene.fps, max_pixels))
     if still:
         clips = [_held_still(clip, frames, max_pixels) for clip in clips]
-    return Footage(clips, cameras or len(clips), frames)
+    return Workload(clips, cameras or len(clips), frames)
 
 
 def _clip(name: str, frames: Iterator[Frame], fps: float, max_pixels: int) -> Clip:

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bem.errors import BemError
-from bem_cli.files import check_outputs, fps_option, progress_bar
-from bem_cli.options import Action
+from bem_cli.common.files import check_outputs, fps_option, progress_bar
+from bem_cli.common.options import Action
 
 if TYPE_CHECKING:
-    from bem.evaluation.footage import Footage
+    from bem.labels.footage import Footage
     from bem_actors.settings import Settings
 
 INPUT = click.Path(exists=True, path_type=Path)
@@ -68,7 +68,7 @@ class GivenFootage:
         self, names: Sequence[str], outputs: Iterable[Path | None], settings: "Settings"
     ) -> list["Footage"]:
         """`names` are the model's classes. Refuses outputs that would overwrite footage or labels."""
-        from bem.evaluation.footage import Reading, find_footage
+        from bem.labels.footage import Reading, find_footage
 
         reading = Reading(self.labels, self.fps, self.first_frame, self.camera_prefix)
         found, unlabelled = find_footage(self.footage, names, reading)

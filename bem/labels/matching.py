@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 from bem.core.arrays import Array
 from bem.core.boxes import Boxes, overlaps
-from bem.evaluation.truth import Role, Truth
+from bem.labels.truth import FrameLabels, Role
 from bem_schemas import Detection
 
 MATCH_IOU = 0.5
@@ -46,7 +46,7 @@ class Judged:
     """For each label, whether a box matched it."""
 
 
-def judge(given: Boxes, truth: Truth, classes: Mapping[str, str]) -> Judged:
+def judge(given: Boxes, truth: FrameLabels, classes: Mapping[str, str]) -> Judged:
     """Each box, best first, takes the free label of its class that it fits best."""
     rows = np.flatnonzero(np.isin(given.classes, list(classes)))
     rows = rows[np.argsort(-given.scores[rows], kind="stable")]
@@ -69,7 +69,7 @@ def judge(given: Boxes, truth: Truth, classes: Mapping[str, str]) -> Judged:
     return Judged(boxes, rows, verdicts, found)
 
 
-def link(truth: Truth, before: Truth | None) -> Array:
+def link(truth: FrameLabels, before: FrameLabels | None) -> Array:
     """For each label, its row in the frame before, or -1. Labels without ids are paired by overlap."""
     rows = np.full(len(truth.ids), -1)
     if before is not None:

@@ -7,12 +7,12 @@ import numpy as np
 import torch
 
 from bem.core.arrays import Array
-from bem.crowds.layers import Layout
-from bem.crowds.learned import Card, LearnedNms, Recipe
-from bem.crowds.losses import EarthMoversLoss, Loss, MatchingLoss
-from bem.crowds.proposals import EVIDENCE_DIMS
-from bem.crowds.samples import Sample, Sampler
 from bem.errors import BemError
+from bem.nms.layers import Layout
+from bem.nms.learned import Card, LearnedNms, Recipe
+from bem.nms.losses import EarthMoversLoss, Loss, MatchingLoss
+from bem.nms.proposals import EVIDENCE_DIMS
+from bem.nms.samples import Sample, Sampler
 
 FRAMES_A_STEP = 8
 LEARNING_RATE, WEIGHT_DECAY = 5e-3, 0.1

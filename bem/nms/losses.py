@@ -12,12 +12,12 @@ from torch.nn.functional import binary_cross_entropy_with_logits, smooth_l1_loss
 
 from bem.core.arrays import Array
 from bem.core.boxes import overlaps
-from bem.crowds import gossipnet, pairs
-from bem.crowds.layers import Weights
-from bem.crowds.learned import Recipe
-from bem.crowds.samples import Sample, Sampler
-from bem.evaluation.matching import MATCH_IOU, Verdict
-from bem.evaluation.truth import Truth
+from bem.labels.matching import MATCH_IOU, Verdict
+from bem.labels.truth import FrameLabels
+from bem.nms import gossipnet, pairs
+from bem.nms.layers import Weights
+from bem.nms.learned import Recipe
+from bem.nms.samples import Sample, Sampler
 
 SOFTNESS = 0.05
 """A smooth weight rises from 0.12 at IoU 0.4 to 0.88 at 0.6."""
@@ -99,7 +99,7 @@ def presence_of(iou: Array, smooth: bool) -> Array:
 def targets_of(sample: Sample, sampler: Sampler, smooth: bool) -> Targets:
     boxes, truth = sample.proposals.boxes, sample.truth
     rest = ~truth.scored
-    ignored = Truth(truth.xyxy[rest], truth.names[rest], truth.roles[rest], truth.ids[rest])
+    ignored = FrameLabels(truth.xyxy[rest], truth.names[rest], truth.roles[rest], truth.ids[rest])
     judged = sampler.judge(boxes, replace(sample, truth=ignored))  # proposals are best first: the order holds
     labelled = np.pad(sample.view.from_frame(truth.xyxy), ((0, 2), (0, 0)))
     eligible = np.pad(truth.scored & (judged.boxes.classes[:, None] == truth.names), ((0, 0), (0, 2)))

@@ -36,7 +36,7 @@ class Label(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Truth:
+class FrameLabels:
     xyxy: Array
     names: Array
     roles: Array

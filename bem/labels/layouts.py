@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bem.errors import BemError
-from bem.evaluation.label_files import NAME_LISTS, children
+from bem.labels.formats import NAME_LISTS, children
 from bem.media.sources import list_images
 
 VIDEO_SUFFIXES = {".mp4", ".mkv", ".avi", ".mov", ".webm", ".m4v", ".mpg", ".mpeg", ".ts", ".wmv", ".flv"}

@@ -8,9 +8,9 @@ from scipy.special import logit, softmax
 
 from bem.core.arrays import Array
 from bem.core.boxes import Boxes, overlaps
-from bem.crowds.descriptors import Descriptor, describe
 from bem.detectors.boxes import greedy_nms
 from bem.detectors.interface import DetectorOutput
+from bem.nms.descriptors import Descriptor, describe
 
 FLOOR = 0.01
 """Candidates are taken down to this score, whatever the threshold, since rescoring may raise them."""
@@ -42,7 +42,7 @@ def label_numbers(names: Sequence[str], classes: Mapping[str, str]) -> Array:
 
 
 def propose(output: DetectorOutput, labels: Array, descriptors: Iterable[Descriptor]) -> Proposals:
-    """`sight` is raw, and `labels` come from `label_numbers`."""
+    """`output` is raw, and `labels` come from `label_numbers`."""
     assert output.raw is not None
     every = Boxes(output.xyxy, output.scores, output.classes)
     has_size = (sides(every.xyxy) > 1).all(1)

@@ -5,9 +5,9 @@ from scipy.special import expit
 
 from bem.core.arrays import Array
 from bem.core.boxes import Boxes, overlaps
-from bem.crowds.layers import Layout, Values, Weights, dense, relu, rescored, standardised
-from bem.crowds.proposals import FLOOR, Proposals, sides
 from bem.detectors.boxes import best_first
+from bem.nms.layers import Layout, Values, Weights, dense, relu, rescored, standardised
+from bem.nms.proposals import FLOOR, Proposals, sides
 
 WIDTH = 64
 SET_IOU = 0.5

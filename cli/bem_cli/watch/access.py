@@ -45,7 +45,7 @@ def _digest(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
 
 
-class Guard:
+class AccessControl:
     def __init__(self, app: ASGIApp, settings: WatchSettings) -> None:
         self._app = app
         self._names = {name.lower() for name in ("localhost", settings.host, *settings.names)}

@@ -11,14 +11,14 @@ import numpy as np
 from bem.core.boxes import Boxes
 from bem.core.frame import Frame
 from bem.core.view import View, fit
-from bem.crowds.descriptors import Descriptor
-from bem.crowds.proposals import FLOOR, Proposals, label_numbers, propose
 from bem.detectors.interface import Detector, DetectorOutput, InferenceRequest
 from bem.errors import BemError, UnreadableFrame
-from bem.evaluation.footage import Footage
-from bem.evaluation.matching import Judged, judge
-from bem.evaluation.truth import Truth
+from bem.labels.footage import Footage
+from bem.labels.matching import Judged, judge
+from bem.labels.truth import FrameLabels
 from bem.media.pictures import Size, decode, measure
+from bem.nms.descriptors import Descriptor
+from bem.nms.proposals import FLOOR, Proposals, label_numbers, propose
 from bem.settings import PipelineSettings
 
 ZOOMS = (0.6, 1.25, 0.8, 1.5)
@@ -29,7 +29,7 @@ ZOOMS = (0.6, 1.25, 0.8, 1.5)
 class Sample:
     seq: int
     view: View
-    truth: Truth
+    truth: FrameLabels
     candidates: Boxes
     """All boxes of the learned classes, before NMS."""
     proposals: Proposals
@@ -64,12 +64,14 @@ class Sampler:
                 continue
             stride, imgsz = self.detector.info.stride, self.settings.imgsz
             zoomed = round(imgsz * ZOOMS[number % len(ZOOMS)] / stride) * stride
-            jobs = (
+            requests = (
                 InferenceRequest(picture, fit(*size, imgsz, stride), FLOOR, raw=True),
                 InferenceRequest(cv2.flip(picture, 1), fit(*size, zoomed, stride), FLOOR, raw=True),
             )
             flipped = replace(truth, xyxy=truth.xyxy[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (size[0], 0) * 2)
-            for job, output, seen in zip(jobs, self.detector.detect(jobs), (truth, flipped), strict=True):
+            for request, output, seen in zip(
+                requests, self.detector.detect(requests), (truth, flipped), strict=True
+            ):
                 assert isinstance(output, DetectorOutput)  # the picture is decoded already
                 if output.raw is None:
                     raise BemError(f"{Path(self.settings.model).name} has no NMS to replace: it needs none")
@@ -77,12 +79,12 @@ class Sampler:
                     self.labels[output.classes] >= 0
                 ]
                 proposals = propose(output, self.labels, self._descriptors)
-                samples.append(Sample(frame.seq, job.view, seen, candidates, proposals, seen is flipped))
+                samples.append(Sample(frame.seq, request.view, seen, candidates, proposals, seen is flipped))
         return samples
 
     def labelled(
         self, footage: Footage, most: int, on_frame: Callable[[], None] = lambda: None
-    ) -> Iterator[tuple[Frame, Size, Truth]]:
+    ) -> Iterator[tuple[Frame, Size, FrameLabels]]:
         count = len(footage.truths) if footage.unlisted is None else footage.count or len(footage.truths)
         every, seen = max(math.ceil(count / most), 1), -1
         with footage.open() as source:

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import expit
 
 from bem.core.boxes import Boxes, overlaps
-from bem.crowds.descriptors import Descriptor
-from bem.crowds.layers import Layout, Values, Weights, dense, largest, relu, rescored, standardised
-from bem.crowds.proposals import Proposals, sides
+from bem.nms.descriptors import Descriptor
+from bem.nms.layers import Layout, Values, Weights, dense, largest, relu, rescored, standardised
+from bem.nms.proposals import Proposals, sides
 
 BLOCKS, WIDTH = 3, 32
 NEIGHBOURS = 12

@@ -119,7 +119,7 @@ class CameraDigest:
         }
 
 
-class Board:
+class Overview:
     """One thread adds, others read."""
 
     def __init__(self) -> None:

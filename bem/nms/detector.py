@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bem.core.boxes import Boxes
-from bem.crowds.learned import LearnedNms
-from bem.crowds.proposals import FLOOR, label_numbers, propose
 from bem.detectors.boxes import best_first, greedy_nms
 from bem.detectors.interface import Detector, DetectorOutput, InferenceRequest
 from bem.errors import UnreadableFrame
+from bem.nms.learned import LearnedNms
+from bem.nms.proposals import FLOOR, label_numbers, propose
 
 
 class LearnedDetector:
@@ -19,11 +19,13 @@ class LearnedDetector:
         self._detector, self._nms, self._nms_iou = detector, nms, nms_iou
         self._labels = label_numbers(self.info.names, nms.card.classes)
 
-    def detect(self, jobs: Sequence[InferenceRequest]) -> list[DetectorOutput | UnreadableFrame]:
-        outputs = self._detector.detect([replace(job, floor=min(job.floor, FLOOR), raw=True) for job in jobs])
+    def detect(self, requests: Sequence[InferenceRequest]) -> list[DetectorOutput | UnreadableFrame]:
+        outputs = self._detector.detect(
+            [replace(request, floor=min(request.floor, FLOOR), raw=True) for request in requests]
+        )
         return [
-            self._suppress(output, job.floor) if isinstance(output, DetectorOutput) else output
-            for job, output in zip(jobs, outputs, strict=True)
+            self._suppress(output, request.floor) if isinstance(output, DetectorOutput) else output
+            for request, output in zip(requests, outputs, strict=True)
         ]
 
     def _suppress(self, output: DetectorOutput, floor: float) -> DetectorOutput:

@@ -7,12 +7,12 @@ import numpy as np
 from pydantic import BaseModel
 
 from bem.core.boxes import Boxes
-from bem.crowds.learned import LearnedNms
-from bem.crowds.samples import Sample, Sampler
 from bem.detectors.boxes import greedy_nms
 from bem.evaluation.curves import Curve
-from bem.evaluation.matching import Verdict
 from bem.evaluation.results import shown
+from bem.labels.matching import Verdict
+from bem.nms.learned import LearnedNms
+from bem.nms.samples import Sample, Sampler
 
 GREEDY_IOUS = tuple(step / 20 for step in range(6, 19))
 COLUMNS = (

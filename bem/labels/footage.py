@@ -9,11 +9,11 @@ from itertools import groupby
 from pathlib import Path
 
 from bem.errors import BemError
-from bem.evaluation import label_files, layouts
-from bem.evaluation.truth import Truth
+from bem.labels import formats, layouts
+from bem.labels.truth import FrameLabels
 from bem.media.sources import Source
 
-NOBODY = Truth.of([])
+NOBODY = FrameLabels.of([])
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,8 @@ class Footage:
     media: Path
     fps: float | None
     count: int | None
-    truths: dict[int, Truth]
-    unlisted: Truth | None
+    truths: dict[int, FrameLabels]
+    unlisted: FrameLabels | None
     """The truth of a frame that the labels do not mention. None: such a frame is not scored."""
     label_files: list[Path]
     images: list[Path] = field(default_factory=list)
@@ -45,7 +45,7 @@ class Footage:
         source.files = self.images
         return source
 
-    def truth(self, index: int) -> Truth | None:
+    def truth(self, index: int) -> FrameLabels | None:
         return self.truths.get(index, self.unlisted)
 
     def labelled_classes(self) -> set[str]:
@@ -82,15 +82,15 @@ def _read(media: Path, labels: Path, names: Sequence[str], reading: Reading) -> 
         whole = Footage(source.name, media, fps, source.count, {}, NOBODY, [labels], source.files)
     if labels.is_dir():
         if files := layouts.label_files(labels, ".xml"):
-            by_stem, unlisted = label_files.read_voc(files), None
+            by_stem, unlisted = formats.read_voc(files), None
         elif files := layouts.label_files(labels, ".txt"):
-            by_stem, unlisted = label_files.read_yolo(files, names), NOBODY
+            by_stem, unlisted = formats.read_yolo(files, names), NOBODY
         else:
             raise BemError(f"{labels} holds no YOLO (.txt) or Pascal VOC (.xml) files")
     elif labels.suffix.lower() == ".json":
-        files, by_stem, unlisted = [labels], label_files.read_coco(labels), None
+        files, by_stem, unlisted = [labels], formats.read_coco(labels), None
     else:
-        return [replace(whole, truths=label_files.read_mot(labels))]
+        return [replace(whole, truths=formats.read_mot(labels))]
 
     whole = replace(whole, unlisted=unlisted, label_files=files)
     if not whole.images:
@@ -119,7 +119,9 @@ def _cameras(images: list[Path], prefix: int | None) -> list[tuple[str, list[Pat
     return [(name, list(group)) for name, group in groupby(sorted(images, key=camera), camera)]
 
 
-def _by_frame_number(by_stem: dict[str, Truth], labels: Path, first: int | None) -> dict[int, Truth]:
+def _by_frame_number(
+    by_stem: dict[str, FrameLabels], labels: Path, first: int | None
+) -> dict[int, FrameLabels]:
     numbered = {int(digits[-1]): t for stem, t in by_stem.items() if (digits := re.findall(r"\d+", stem))}
     if len(numbered) < len(by_stem):
         raise BemError(f"{labels}: labels for a video must each end with a frame number of their own")
@@ -129,7 +131,7 @@ def _by_frame_number(by_stem: dict[str, Truth], labels: Path, first: int | None)
 
 
 def _mot_frame_rate(media: Path) -> float | None:
-    file = label_files.children(media.absolute().parent).get("seqinfo.ini")
+    file = formats.children(media.absolute().parent).get("seqinfo.ini")
     if file is None:
         return None
     info = configparser.ConfigParser()

@@ -9,9 +9,10 @@ import numpy as np
 from kafka.errors import KafkaError
 
 from bem.core.frame import Frame
-from bem.detectors.load import device_of, load_detector
+from bem.detectors.load import device_of
 from bem.errors import BemError
 from bem.media.sources import Source
+from bem.nms.load import load_detector_with_nms
 from bem.pipeline import Pipeline
 from bem_actors.kafka import clients
 from bem_actors.kafka.lag import group_lag
@@ -20,7 +21,7 @@ from bem_actors.settings import Settings
 from bem_actors.settings.publish import SourceSettings
 from bem_actors.supervision import cluster
 from bem_cli.publishing.arguments import check_cameras
-from bem_cli.watch.guard import check_exposure
+from bem_cli.watch.access import check_exposure
 
 
 class Finding(NamedTuple):
@@ -101,7 +102,7 @@ def _device(settings: Settings) -> str:
 
 
 def _model(settings: Settings) -> str:
-    detector = load_detector(settings)
+    detector = load_detector_with_nms(settings)
     settings.check_classes(detector.info.names)
     blank = Frame("doctor", "doctor/0", 0, 0, np.zeros((480, 640, 3), np.uint8))
     list(Pipeline(settings, detector).run([blank]))

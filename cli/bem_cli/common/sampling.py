@@ -5,13 +5,13 @@ from pathlib import Path
 
 import cv2
 
-from bem.crowds.descriptors import Descriptor
-from bem.crowds.samples import Sample, Sampler
 from bem.detectors.load import load_detector
-from bem.evaluation.footage import Footage
-from bem.evaluation.truth import pair_classes
+from bem.labels.footage import Footage
+from bem.labels.truth import pair_classes
+from bem.nms.descriptors import Descriptor
+from bem.nms.samples import Sample, Sampler
 from bem_actors.settings import Settings
-from bem_cli.labelled import GivenFootage, announced
+from bem_cli.common.labelled import GivenFootage, announced
 
 
 def sample_footage(

@@ -11,14 +11,14 @@ from pydantic import BaseModel
 
 from bem.core.boxes import Boxes
 from bem.core.view import fit
-from bem.crowds.detector import LearnedDetector
-from bem.crowds.learned import Recipe
-from bem.crowds.samples import Sample, Sampler
-from bem.crowds.scoring import Score, score, score_greedy, score_learned, split
-from bem.crowds.training import train
 from bem.detectors.interface import Detector, InferenceRequest
-from bem.evaluation.footage import Footage
-from bem.evaluation.matching import boxes_of
+from bem.evaluation.nms_scoring import Score, score, score_greedy, score_learned, split
+from bem.labels.footage import Footage
+from bem.labels.matching import boxes_of
+from bem.nms.detector import LearnedDetector
+from bem.nms.learned import Recipe
+from bem.nms.samples import Sample, Sampler
+from bem.nms.training import train
 from bem.pipeline import Pipeline, Refused
 
 RECIPES = {
@@ -65,7 +65,7 @@ class Contest:
         """Trained on the other cameras, if there are any, and on this one's first half."""
         with footage.open() as source:
             first_scored = round(self._warm_up * source.fps)
-        jobs = self._timed_jobs(footage)
+        requests = self._timed_requests(footage)
         reported, default_ms = self._run_default(footage) if "default" in self._methods else ({}, 0.0)
         splits = {"other cameras": (others, split(own, 0)[1]), "its first half": split(own, 0.5)}
         for trained_on, (lessons, tests) in splits.items():
@@ -83,7 +83,7 @@ class Contest:
                 else:
                     runs[name], detectors[name] = self._learn(RECIPES[name], lessons, tests)
                 on_method()
-            ms = _ms_a_frame(detectors, jobs) | {"default": default_ms}
+            ms = _ms_a_frame(detectors, requests) | {"default": default_ms}
             rows = {name: Row(runs=scores, ms_a_frame=ms[name]) for name, scores in runs.items()}
             labelled = sum(int(sample.truth.scored.sum()) for sample in tests)
             yield Trial(
@@ -120,7 +120,7 @@ class Contest:
 
         return score(choose, tests, self._sampler, conf=0).model_copy(update={"ap50": None})
 
-    def _timed_jobs(self, footage: Footage) -> list[InferenceRequest]:
+    def _timed_requests(self, footage: Footage) -> list[InferenceRequest]:
         imgsz, stride = self._settings.imgsz, self._sampler.detector.info.stride
         frames = self._sampler.labelled(footage, TIMED_FRAMES)
         return [
@@ -129,11 +129,11 @@ class Contest:
         ]
 
 
-def _ms_a_frame(detectors: dict[str, Detector], jobs: list[InferenceRequest]) -> dict[str, float]:
+def _ms_a_frame(detectors: dict[str, Detector], requests: list[InferenceRequest]) -> dict[str, float]:
     """They take turns, and each frame's quickest run counts, so that other programs disturb little."""
-    quickest = {detector: [math.inf] * len(jobs) for detector in detectors.values()}
-    for _, (index, job), detector in product(range(TIMED_RUNS), enumerate(jobs), quickest):
+    quickest = {detector: [math.inf] * len(requests) for detector in detectors.values()}
+    for _, (index, request), detector in product(range(TIMED_RUNS), enumerate(requests), quickest):
         started = time.thread_time()
-        detector.detect([job])
+        detector.detect([request])
         quickest[detector][index] = min(quickest[detector][index], time.thread_time() - started)
     return {name: 1000 * fmean(quickest[detector]) for name, detector in detectors.items()}

@@ -11,12 +11,12 @@ from safetensors.numpy import save
 
 from bem.core.arrays import Array
 from bem.core.boxes import Boxes
-from bem.crowds import gossipnet, pairs
-from bem.crowds.descriptors import Descriptor
-from bem.crowds.layers import Layout, shapes
-from bem.crowds.proposals import Proposals
 from bem.detectors.weights import fingerprint
 from bem.errors import BemError
+from bem.nms import gossipnet, pairs
+from bem.nms.descriptors import Descriptor
+from bem.nms.layers import Layout, shapes
+from bem.nms.proposals import Proposals
 
 CARD_KEY = "bem-stream"
 

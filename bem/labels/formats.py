@@ -16,7 +16,7 @@ from natsort import natsorted
 from pydantic import BaseModel, ValidationError
 
 from bem.errors import BemError
-from bem.evaluation.truth import Label, Role, Truth
+from bem.labels.truth import FrameLabels, Label, Role
 
 MOT_CLASSES = {-1: "person", 1: "person", 2: "person", 3: "vehicle", 7: "person"}
 MOT_OCCLUDER = 9
@@ -64,7 +64,7 @@ def _checked(box: Sequence[float]) -> Sequence[float]:
     return box
 
 
-def read_mot(file: Path) -> dict[int, Truth]:
+def read_mot(file: Path) -> dict[int, FrameLabels]:
     """By frame, from 0. CVAT's `labels.txt` beside the file names the classes."""
     own_names = children(file.parent).get("labels.txt", file)
     has_own = own_names != file
@@ -82,7 +82,7 @@ def read_mot(file: Path) -> dict[int, Truth]:
             role = Role.SCORED if scored and not 0 <= visibility < MIN_VISIBILITY else Role.IGNORED
             name = names.get(int(kind), str(int(kind)))
             frames[int(frame) - 1].append(Label(name, box, role, int(object_id)))
-    return {frame: Truth.of(labels) for frame, labels in frames.items()}
+    return {frame: FrameLabels.of(labels) for frame, labels in frames.items()}
 
 
 def _mot_numbers(row: str) -> list[float]:
@@ -101,7 +101,7 @@ def _mot_numbers(row: str) -> list[float]:
     return numbers + [1, 1, -1][len(numbers) - 6 :]
 
 
-def read_yolo(files: Sequence[Path], model_names: Sequence[str]) -> dict[str, Truth]:
+def read_yolo(files: Sequence[Path], model_names: Sequence[str]) -> dict[str, FrameLabels]:
     """By image stem. Class numbers are looked up in the dataset's list of names, else in the model's."""
     names = _yolo_names(files[0].parent) or dict(enumerate(model_names))
     truths = {}
@@ -119,7 +119,7 @@ def read_yolo(files: Sequence[Path], model_names: Sequence[str]) -> dict[str, Tr
                 if number not in names:
                     raise ValueError(f"class {number} is not among the {len(names)} that have names")
                 labels.append(Label(names[number], box.ltrb))
-        truths[file.stem] = Truth.of(labels, relative=True)
+        truths[file.stem] = FrameLabels.of(labels, relative=True)
     return truths
 
 
@@ -154,7 +154,7 @@ class _YoloDataset(BaseModel):
     names: list[str] | dict[int, str]
 
 
-def read_voc(files: Sequence[Path]) -> dict[str, Truth]:
+def read_voc(files: Sequence[Path]) -> dict[str, FrameLabels]:
     """By the stem of each file: the name written inside is often stale."""
     truths = {}
     for file in files:
@@ -167,7 +167,7 @@ def read_voc(files: Sequence[Path]) -> dict[str, Truth]:
                 box = BoundingBox.from_xml(node)
                 role = Role.IGNORED if (node.findtext("difficult") or "").strip() == "1" else Role.SCORED
                 labels.append(Label(box.label, _checked(box.ltrb), role))
-        truths[file.stem] = Truth.of(labels)
+        truths[file.stem] = FrameLabels.of(labels)
     return truths
 
 
@@ -193,7 +193,7 @@ class _Coco(BaseModel):
     annotations: list[Annotation]
 
 
-def read_coco(file: Path) -> dict[str, Truth]:
+def read_coco(file: Path) -> dict[str, FrameLabels]:
     """By image stem."""
     with _reading(file):
         coco = _Coco.model_validate_json(_text(file))
@@ -206,7 +206,7 @@ def read_coco(file: Path) -> dict[str, Truth]:
             box = _checked((left, top, left + width, top + height))
             role = Role.CROWD if found.iscrowd else Role.SCORED
             labels[str(found.image_id)].append(Label(names[str(found.category_id)], box, role))
-        truths = {PureWindowsPath(i.file_name).stem: Truth.of(labels[str(i.id)]) for i in coco.images}
+        truths = {PureWindowsPath(i.file_name).stem: FrameLabels.of(labels[str(i.id)]) for i in coco.images}
         if len(truths) < len(coco.images):
             raise ValueError("two images have the same name: give each camera a file of its own")
     return truths

@@ -1,0 +1,1 @@
+"""Labelled footage: finding it, reading its labels, and matching boxes to them."""

@@ -1,0 +1,1 @@
+"""`bem doctor`: finds what would keep the service from running."""
