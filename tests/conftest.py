@@ -1,34 +1,37 @@
 """Fixtures that all parts share."""
 
-import os
 import socket
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
 from bem_cli.broker import Broker
 from tests.detectors.models import real_yolo
+from tests.programs import give_up
 from tests.support import SHARED, RunningService, isolated_settings
 
 
 @pytest.fixture(scope="session")
 def shared():
-    """Footage and weights that lie beside the checkout and are no part of it."""
+    """Footage that lies beside the checkout and is no part of it."""
     if not (SHARED / "scenes").is_dir():
-        reason = "needs the footage and weights in ../shared"
-        pytest.fail(reason) if os.environ.get("CI") == "true" else pytest.skip(reason)
+        give_up("needs the footage in ../shared")
     return SHARED
 
 
 @pytest.fixture(scope="session")
-def weights(shared):
-    return shared / "models" / "yolo11n.pt"
+def weights():
+    """YOLO11n, from ../shared or else downloaded. DETR is too slow and too poor on tiny frames."""
+    if (path := real_yolo()) is None:
+        give_up("needs yolo11n.pt, from ../shared or a download")
+    return Path(path)
 
 
 @pytest.fixture(scope="session")
-def real_small_model():
-    """DETR, which otherwise stands in, is too slow for thousands of frames and too poor on tiny ones."""
-    return real_yolo() or pytest.skip("needs yolo11n.pt, from ../shared or a download")
+def real_small_model(weights):
+    """The same, as a value for the setting `model`."""
+    return str(weights)
 
 
 @pytest.fixture(scope="session")

@@ -65,7 +65,8 @@ class VideoWriter:
     def write(self, picture: Picture, ts_ms: int) -> None:
         if self._last_ms < 0:
             # Players want 4:2:0 colour, which needs even sides.
-            self._stream.height, self._stream.width = (side + side % 2 for side in picture.shape[:2])
+            encoder = self._stream.codec_context
+            encoder.height, encoder.width = (side + side % 2 for side in picture.shape[:2])
         frame = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(picture), "bgr24")
         self._last_ms = max(ts_ms, self._last_ms + 1)
         frame.pts, frame.time_base = self._last_ms, MILLISECOND

@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import av
 import numpy as np
@@ -23,6 +23,8 @@ IMAGE_SUFFIXES = UNTOUCHED_SUFFIXES | {".bmp", ".tif", ".tiff", ".webp", ".pgm",
 DEFAULT_FPS = 10.0
 STATE_THEIR_LENGTH = ("mov", "matroska", "avi")
 WEBCAM_FORMATS = {"darwin": "avfoundation", "win32": "dshow"}
+ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+"""PyAV 18 must be told to accept a title that is not UTF-8. Later versions always do, and lack the option."""
 NAMELESS = {"video", "img", "img1", "images", "frames", "input", "jpegimages"}
 """Names that say nothing of the camera, so the folder above gives it its name."""
 
@@ -126,9 +128,7 @@ class Source:
     def _open(self, target: str, driver: str | None, options: dict[str, str], timeout: float | None) -> None:
         deadline = time.monotonic() + (timeout or math.inf)
         try:
-            container = av.open(
-                target, "r", format=driver, options=options, timeout=timeout, metadata_errors="replace"
-            )
+            container = av.open(target, "r", format=driver, options=options, timeout=timeout, **ANY_METADATA)
         except (av.FFmpegError, ValueError) as error:
             # FFmpeg's own error quotes the address, password and all, so it is not chained.
             cause = "timed out" if time.monotonic() >= deadline else _cause(error)
@@ -139,7 +139,8 @@ class Source:
             raise SourceError(f"{self.label} holds no video")
         self._container = container
         stream = container.streams.video[0]
-        stream.thread_type = "SLICE" if self.live else "AUTO"  # frame threads hold frames back
+        # Frame threads hold frames back.
+        stream.codec_context.thread_type = "SLICE" if self.live else "AUTO"
         if not self._fixed_rate:
             self.fps = float(stream.average_rate or stream.guessed_rate or DEFAULT_FPS)
         if not self.live:

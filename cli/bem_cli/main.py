@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+from importlib.metadata import distributions
 from typing import Any
 
 import click
@@ -27,13 +28,23 @@ class Commands(click.Group):
             raise  # click ends quietly, as `bem tail | head` expects
         except (BemError, OSError) as error:
             raise click.ClickException(str(error)) from error
+        except ModuleNotFoundError as error:
+            raise click.ClickException(
+                f"`bem {ctx.invoked_subcommand}` needs the module {error.name!r}, which comes with the full "
+                "install of bem-stream: see docs/install.md"
+            ) from error
         except Exception as error:
             if type(error).__module__ != "kafka.errors":  # by name: most commands never import the client
                 raise
             raise click.ClickException(f"Kafka failed: {error}") from error
 
 
+def _distribution() -> str:
+    """The full install and the light one have different names."""
+    return "bem-stream-light" if any(distributions(name="bem-stream-light")) else "bem-stream"
+
+
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
-@click.version_option(package_name="bem-stream")
+@click.version_option(package_name=_distribution())
 def main() -> None:
     """Remove false detections from fixed cameras. Start with `bem demo`."""

@@ -30,6 +30,15 @@ def test_a_video_has_its_own_times_unless_a_rate_is_given(tmp_path):
     assert [frame.ts_ms for frame in read(video, fps=20)] == [0, 50, 100, 150]
 
 
+def test_a_title_that_is_not_utf_8_does_no_harm(tmp_path):
+    with av.open(tmp_path / "a.mkv", "w") as container:
+        container.metadata["title"] = "Entree"
+        stream = container.add_stream("h264", 5, width=256, height=192)
+        container.mux(stream.encode(av.VideoFrame.from_ndarray(SCENE.picture(0), "bgr24")) + stream.encode())
+    (tmp_path / "a.mkv").write_bytes((tmp_path / "a.mkv").read_bytes().replace(b"Entree", b"Entr\xe9e"))
+    assert len(read(tmp_path / "a.mkv")) == 1
+
+
 def test_rate_and_size_are_capped(tmp_path):
     frames = read(write_video(tmp_path / "a.mkv", scene_pictures(50), fps=25), max_fps=10, max_side=128)
     assert [frame.seq for frame in frames] == list(range(20))

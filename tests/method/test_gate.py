@@ -58,7 +58,14 @@ def test_a_canvas_holds_every_changed_cell_and_no_tiles_overlap(patches):
     changed = np.zeros((60, 80), bool)
     for x, y, width, height in patches:
         changed[y : y + height + 1, x : x + width + 1] = True
-    if canvas := pack(regions(changed), (640, 480)):
+    parts = regions(changed)
+    canvas = pack(parts, (640, 480))
+    # Side by side, such regions fit the canvas of 640 x 320, which is worth packing.
+    if sum(right - left for left, _, right, _ in parts) <= 640 and all(
+        bottom - top <= 320 for _, top, _, bottom in parts
+    ):
+        assert canvas is not None
+    if canvas:
         placed = []
         for x, y, width, height, to_x, to_y in canvas.tiles:
             assert min(x, y) >= 0 and x + width <= 640 and y + height <= 480
@@ -67,3 +74,14 @@ def test_a_canvas_holds_every_changed_cell_and_no_tiles_overlap(patches):
             placed.append((to_x, to_y, to_x + width, to_y + height))
         assert not changed.any()
         assert not any(iou(*pair) for pair in combinations(placed, 2))
+
+
+def test_changes_far_apart_share_a_small_canvas():
+    corners = [(0, 0, 64, 96), (576, 384, 640, 480)]
+    canvas = pack(corners, (640, 480))
+    assert canvas.size == (128, 128)
+    assert [(x, y, x + width, y + height) for x, y, width, height, *_ in canvas.tiles] == corners
+
+
+def test_a_change_over_most_of_the_picture_gets_a_full_pass():
+    assert pack([(0, 0, 600, 440)], (640, 480)) is None

@@ -8,7 +8,7 @@ import cv2
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
-from bem.detectors.load import load_detector
+from bem.nms.load import load_detector_with_nms
 from bem.pipeline import Pipeline
 from bem.simulation import demo_scene
 from bem_actors.kafka import clients
@@ -38,7 +38,7 @@ def interleaved(cameras):
 
 
 def without_service(settings, frames):
-    return list(Pipeline(settings, load_detector(settings)).run(frames))
+    return list(Pipeline(settings, load_detector_with_nms(settings)).run(frames))
 
 
 class Traffic:
