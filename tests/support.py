@@ -99,6 +99,7 @@ class RunningService:
     def __exit__(self, *_):
         self.stop()
         print(self.log())
+        self._log.close()
 
     def ready(self):
         assert self.process.poll() is None, self.log()

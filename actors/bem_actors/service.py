@@ -11,13 +11,13 @@ from bem.detectors.load import device_of
 from bem.detectors.weights import find_weights
 from bem.errors import BemError
 from bem.nms.load import load_detector_with_nms, load_nms
-from bem_actors.kafka.clients import KafkaAway
+from bem_actors.kafka.clients import KafkaUnavailable
 from bem_actors.kafka.topics import ensure_topics
 from bem_actors.monitoring.metrics import Metrics
 from bem_actors.monitoring.server import serve
 from bem_actors.settings import Settings
 from bem_actors.supervision import cluster
-from bem_actors.supervision.weights_bundle import Parcel
+from bem_actors.supervision.weights_bundle import WeightsBundle
 
 if TYPE_CHECKING:
     from bem_actors.actors.detector import Loader
@@ -43,7 +43,7 @@ class Service:
     def __init__(self, settings: Settings, wait_for_kafka: bool = False, load: "Loader" = LOAD) -> None:
         self._settings, self._wait_for_kafka, self._load = settings, wait_for_kafka, load
         self._waiting_for: str | None = "its start"
-        self._tended_at: float | None = None
+        self._reconciled_at: float | None = None
         self._error: Exception | None = None
         self._stopping, self._stopped = threading.Event(), threading.Event()
 
@@ -94,7 +94,7 @@ class Service:
         while True:
             try:
                 return ensure_topics(self._settings)
-            except KafkaAway as error:
+            except KafkaUnavailable as error:
                 if not self._wait_for_kafka:
                     raise
                 if self._waiting_for != "Kafka":
@@ -105,12 +105,12 @@ class Service:
     def _supervise(self, supervisor: "Supervisor") -> None:
         try:
             while not self._stopping.wait(TICK_S if self.ready else QUICK_TICK_S):
-                supervisor.tend()
+                supervisor.reconcile()
                 self._set_waiting_for(supervisor.waiting_for)
             self._waiting_for = "its end"
             deadline = time.monotonic() + DRAIN_LIMIT_S
             while supervisor.draining and time.monotonic() < deadline:
-                supervisor.tend(stop=True)
+                supervisor.reconcile(stop=True)
                 time.sleep(QUICK_TICK_S)
         except Exception as error:
             self._error, self._waiting_for = error, "its end"
@@ -121,7 +121,7 @@ class Service:
             log.info("Ready")
         elif what and self.ready:
             log.warning("Not ready: waiting for %s", what)
-        self._waiting_for, self._tended_at = what, time.monotonic()
+        self._waiting_for, self._reconciled_at = what, time.monotonic()
 
     def _not_ready(self) -> str | None:
         return self._waiting_for and f"waiting for {self._waiting_for}"
@@ -129,11 +129,11 @@ class Service:
     def _ill(self) -> str | None:
         if self._error:
             return "stopping after an error"
-        late = self._tended_at and time.monotonic() - self._tended_at > UNHEALTHY_AFTER_S
+        late = self._reconciled_at and time.monotonic() - self._reconciled_at > UNHEALTHY_AFTER_S
         return "the supervisor is stuck" if late else None
 
 
-def _locate_weights(settings: Settings) -> tuple[Settings, dict[str, Parcel] | None]:
+def _locate_weights(settings: Settings) -> tuple[Settings, dict[str, WeightsBundle] | None]:
     """Any download happens here, once, and a wrong model or device is refused before Ray starts."""
     weights = find_weights(settings).absolute()
     nms = settings.nms_weights and settings.nms_weights.expanduser().absolute()
@@ -145,4 +145,4 @@ def _locate_weights(settings: Settings) -> tuple[Settings, dict[str, Parcel] | N
     if settings.device not in ("auto", "cpu", "cuda"):
         raise BemError("On a Ray cluster the device is auto, cpu or cuda: Ray chooses each detector's GPU")
     files = {"model": weights, "nms_weights": nms}
-    return settings, {setting: Parcel.pack(path) for setting, path in files.items() if path}
+    return settings, {setting: WeightsBundle.pack(path) for setting, path in files.items() if path}

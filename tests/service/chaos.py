@@ -4,7 +4,6 @@ python -m tests.service.chaos --faults 33 --seconds 130
 """
 
 import json
-import os
 import random
 import subprocess
 import tempfile
@@ -13,12 +12,11 @@ from collections import Counter, defaultdict
 from contextlib import ExitStack, suppress
 from itertools import cycle, islice
 from pathlib import Path
-from unittest.mock import patch
 
 import click
 import psutil
 
-from bem_actors.supervision.cluster import private_home, stay_on_loopback
+from bem_actors.supervision.cluster import environment, private_home, stay_on_loopback
 from bem_cli.broker import Broker
 from tests.detectors.models import real_model
 from tests.service.traffic import Traffic, actors, alive, by_camera, interleaved, street, without_service
@@ -28,6 +26,7 @@ FAULTS = (
     *("kill-source", "kill-detector", "kill-memory", "kill-sink", "kill-node", "kill-service"),
     *("kill-broker", "freeze-sink", "freeze-source", "freeze-detector", "rebalance"),
 )
+NEAR_FRAMES = 10
 # Ray kills a replaced actor that stays frozen after 5 s, which would leave nothing to wake.
 SYSTEM = {"worker_niceness": 0, "kill_worker_timeout_milliseconds": 20_000, "enable_worker_prestart": False}
 
@@ -50,7 +49,7 @@ class World:
         stack.callback(self.wake)
 
     def add_node(self):
-        with patch.dict(os.environ, private_home(self.folder)):
+        with environment(private_home(self.folder)):
             head = {} if self.cluster.head_node else {"_system_config": dict(SYSTEM)}
             self.cluster.add_node(num_cpus=1, include_dashboard=False, object_store_memory=2**28, **head)
 
@@ -134,6 +133,40 @@ def committed(settings, topic):
     return [json.loads(line) for line in lines.splitlines()]
 
 
+def arrivals_again(events, objects, calm_objects):
+    """Arrivals of someone who was just tracked there under another id, unless the calm run has them too."""
+    frames = {(event["camera_id"], event["seq"]): event["detections"] for event in events}
+    arrivals = [message for message in objects if message["type"] == "arrived"]
+    arrived_at = {(arrival["camera_id"], arrival["track_id"]): arrival["seq"] for arrival in arrivals}
+
+    def alike(arrival, other):
+        near = (
+            other["camera_id"] == arrival["camera_id"] and abs(other["seq"] - arrival["seq"]) <= NEAR_FRAMES
+        )
+        return near and other["type"] == "arrived" and overlap(other["box"], arrival["box"]) > 0
+
+    def takes_over(arrival):
+        """Another track, which had arrived, was last seen just before at the place where this one begins."""
+        camera, seq, track = arrival["camera_id"], arrival["seq"], arrival["track_id"]
+        seen = defaultdict(list)
+        for near in range(seq - 2 * NEAR_FRAMES, seq + NEAR_FRAMES):
+            for box in frames.get((camera, near), ()):
+                seen[box["track_id"]].append((near, box["box"]))
+        began, first_box = min(seen.pop(track, []), default=(seq, arrival["box"]))
+        return any(
+            arrived_at.get((camera, other), seq) < began
+            and boxes[-1][0] <= began
+            and overlap(boxes[-1][1], first_box) > 0
+            for other, boxes in seen.items()
+        )
+
+    return [a for a in arrivals if takes_over(a) and not any(alike(a, calm) for calm in calm_objects)]
+
+
+def overlap(a, b):
+    return max(min(a[2], b[2]) - max(a[0], b[0]), 0) * max(min(a[3], b[3]) - max(a[1], b[1]), 0)
+
+
 def audit(settings, frames):
     """Raises AssertionError at a broken guarantee. Returns the counts, with faults and without."""
     events = committed(settings, settings.topics.detections)
@@ -147,6 +180,9 @@ def audit(settings, frames):
     arrivals = Counter((m["camera_id"], m["track_id"]) for m in objects if m["type"] == "arrived")
     assert set(arrivals.values()) == {1}, arrivals
     calm = without_service(settings, frames)
+    calm_objects = [message.model_dump() for outcome in calm for message in outcome.objects]
+    again = arrivals_again(events, objects, calm_objects)
+    assert not again, f"These arrived again under a new id: {again}"
     counts = {
         "kept": (sum(len(e["detections"]) for e in events), sum(len(o.event.detections) for o in calm)),
         "arrivals": (len(arrivals), sum(m.type == "arrived" for outcome in calm for m in outcome.objects)),

@@ -4,11 +4,6 @@ from tests.support import isolated_settings
 
 
 @pytest.fixture(scope="session")
-def model(real_small_model):
-    return real_small_model
-
-
-@pytest.fixture(scope="session")
-def small(broker, model):
+def small(broker, real_small_model):
     """Makes settings of their own for a quick service."""
-    return lambda **changes: isolated_settings(broker, **{"model": model, "imgsz": 320} | changes)
+    return lambda **changes: isolated_settings(broker, **{"model": real_small_model, "imgsz": 320} | changes)

@@ -20,28 +20,25 @@ STALL_S = 12
 """Longer than the group's session, and than an actor may be silent."""
 
 
-class OutOfMemoryError(RuntimeError):
-    """Named as torch's is."""
-
-
 class Faulty:
     def __init__(self, broken, settings, threads):
         self._real, self._broken = load_detector(settings, threads), broken
         self.info = self._real.info
 
-    def detect(self, jobs):
-        cues = [job.image.rpartition(b"\xff\xd9")[2] for job in jobs]
+    def detect(self, requests):
+        cues = [request.image.rpartition(b"\xff\xd9")[2] for request in requests]
         if self._broken.exists():
             raise RuntimeError("the device has fallen off the bus")
         if b"crash" in cues:
             os._exit(1)
-        if b"heavy" in cues and len(jobs) > 2:
-            raise OutOfMemoryError
+        if b"warn" in cues:
+            logging.getLogger("bem.detectors").warning("the device is running hot")
         if b"stall" in cues:
             time.sleep(STALL_S)
         refusal = UnreadableFrame("corrupt", "Only the detector's decoder minds this frame.")
         return [
-            refusal if cue == b"refuse" else s for cue, s in zip(cues, self._real.detect(jobs), strict=True)
+            refusal if cue == b"refuse" else s
+            for cue, s in zip(cues, self._real.detect(requests), strict=True)
         ]
 
 

@@ -1,6 +1,8 @@
 """A bad frame costs that frame; a bad device stops the service and costs none."""
 
 import sys
+import uuid
+from contextlib import contextmanager
 from dataclasses import replace
 
 import pytest
@@ -9,13 +11,26 @@ from tests.service.traffic import Traffic, metric, street
 from tests.support import RunningService, wait_for
 
 
-@pytest.fixture(scope="module")
-def service(small, tmp_path_factory):
-    settings, broken = small(full_frames=True), tmp_path_factory.mktemp("device") / "broken"
+@contextmanager
+def faulty_service(settings, broken):
     command = [sys.executable, "-m", "tests.service.faulty", broken]
     with Traffic(settings) as traffic, RunningService(settings, command) as service:
-        service.traffic, service.broken = traffic, broken
+        service.traffic = traffic
         yield service
+
+
+@pytest.fixture(scope="module")
+def service(small, tmp_path_factory):
+    with faulty_service(small(full_frames=True), tmp_path_factory.mktemp("device") / "broken") as service:
+        yield service
+
+
+def restarts(service):
+    """Once everything before has been counted: metrics reach the supervisor in order."""
+    camera = uuid.uuid4().hex
+    service.traffic.through(cued(camera, [b""]))
+    wait_for(lambda: metric(service, "bem_frames_total", camera=camera), "the count")
+    return metric(service, "bem_restarts_total", actor="lane"), service.log().count("rejoins")
 
 
 def cued(camera_id, cues):
@@ -24,16 +39,15 @@ def cued(camera_id, cues):
 
 
 def test_a_stall_pauses_the_lane_and_restarts_nothing(service):
+    before = restarts(service)
     events = service.traffic.through(cued("stall", [b"", b"stall", *[b""] * 20]))
     assert [event["seq"] for event in events] == list(range(22))
-    assert metric(service, "bem_restarts_total") == 0
-    assert "rejoins" not in service.log()
+    assert restarts(service) == before
 
 
-def test_running_out_of_memory_makes_batches_smaller(service):
-    assert all("detections" in event for event in service.traffic.through(cued("heavy", [b"heavy"] * 30)))
-    wait_for(lambda: "ran out of memory" in service.log(), "the log line")
-    assert metric(service, "bem_restarts_total") == 0
+def test_a_warning_of_the_model_reaches_the_log_of_the_service(service):
+    assert "detections" in service.traffic.through(cued("warm", [b"warn"]))[0]
+    wait_for(lambda: "the device is running hot" in service.log(), "the log line")
 
 
 def test_only_the_frames_at_fault_are_dead_lettered(service):
@@ -47,10 +61,11 @@ def test_only_the_frames_at_fault_are_dead_lettered(service):
     ]
 
 
-def test_a_broken_device_stops_the_service_and_discards_nothing(service):
-    service.broken.touch()
-    ids = service.traffic.send(cued("unlucky", [b""] * 5))
-    assert service.process.wait(300) == 1
-    assert "failed 4 times in a row" in service.log() and "fallen off the bus" in service.log()
-    service.traffic.poll(1000)
-    assert not service.traffic.by_id.keys() & ids
+def test_a_broken_device_stops_the_service_and_discards_nothing(small, tmp_path):
+    with faulty_service(small(full_frames=True), tmp_path / "broken") as service:
+        (tmp_path / "broken").touch()
+        ids = service.traffic.send(cued("unlucky", [b""] * 5))
+        assert service.process.wait(300) == 1
+        assert "failed 4 times in a row" in service.log() and "fallen off the bus" in service.log()
+        service.traffic.poll(1000)
+        assert not service.traffic.by_id.keys() & ids

@@ -1,20 +1,25 @@
 """Seeded properties of the record reader, the commit logic and the sizing rules."""
 
+import time
 from collections import defaultdict
+from concurrent.futures import Future, wait
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bem.errors import BemError, UnreadableFrame
-from bem_actors.kafka.frames import Incoming, read_frame
+from bem_actors.kafka.frames import InputRecord, read_frame
 from bem_actors.lane.backlog import Backlog
-from bem_actors.lane.batch import Batch
-from bem_actors.lane.ledger import Flight, Ledger
-from bem_actors.lane.poison_pills import Suspects
+from bem_actors.lane.batch import LaneBatch
+from bem_actors.lane.commit import Committer
+from bem_actors.lane.in_flight import InFlightBatch, InFlightQueue
+from bem_actors.lane.poison_pills import PoisonPills
+from bem_actors.monitoring.delta import MetricsDelta
 from bem_actors.settings import Settings
 from bem_actors.supervision.sizing import Node, size, wanted_detectors
-from bem_actors.supervision.weights_bundle import Parcel
+from bem_actors.supervision.weights_bundle import WeightsBundle
 
 seeded = settings(derandomize=True, deadline=None, database=None)
 header_values = st.none() | st.binary(max_size=30) | st.integers().map(lambda n: b"%d" % n)
@@ -28,7 +33,7 @@ header_values = st.none() | st.binary(max_size=30) | st.integers().map(lambda n:
 )
 def test_any_record_is_a_faithful_frame_or_a_named_refusal(key, value, headers):
     try:
-        frame = read_frame(Incoming("frames", 3, 42, 1000, key, value, tuple(headers)), max_bytes=10)
+        frame = read_frame(InputRecord("frames", 3, 42, 1000, key, value, tuple(headers)), max_bytes=10)
     except UnreadableFrame as error:
         assert error.reason in {"no_key", "bad_key", "too_large", "bad_header"}
         return
@@ -38,60 +43,92 @@ def test_any_record_is_a_faithful_frame_or_a_named_refusal(key, value, headers):
     assert abs(frame.ts_ms) < 2**63
 
 
-@seeded
-@given(st.data(), st.lists(st.integers(0, 25), min_size=1, max_size=4))
-def test_any_order_of_finishing_and_crashing_commits_each_record_once_in_order(data, lengths):
-    stored, published = {}, defaultdict(list)
+class WorkersWithoutRay:
+    """Lets a test choose when each memory finishes. Futures stand for Ray's references."""
 
-    def commit(ledger, finished):
-        flights, offsets = ledger.due(lambda flight: flight.batch.number in finished)
-        for record in (record for flight in flights for record in flight.outgoing):
-            published[record.partition].append(record.offset)
-        stored.update(offsets)
-        ledger.settle(len(flights))
+    def __init__(self):
+        self.offsets, self.published = {}, defaultdict(list)
+        self.sink = SimpleNamespace(actor=SimpleNamespace(commit=SimpleNamespace(remote=self._commit)))
 
-    def send(ledger, backlog, count):
-        records = [backlog.take() for _ in range(min(count, len(backlog)))]
+    def check(self):
+        pass
+
+    def ready(self, futures):
+        return all(future.done() for future in futures)
+
+    def get(self, futures, check):
+        while wait(futures, timeout=0.001).not_done:
+            check()
+        return [future.result() for future in futures]
+
+    def _commit(self, numbers, offsets, group, own, *theirs):
+        for record in [*own, *(record for future in theirs for record in future.result(timeout=0))]:
+            self.published[record.partition].append(record.offset)
+        self.offsets |= offsets
+        (seconds := Future()).set_result(0.0)
+        return seconds
+
+
+def run_epoch(workers, lengths, random, crashes):
+    """Sends all that is uncommitted, in batches that the memories finish in any order."""
+    backlog, in_flight, pending = Backlog(2**20), InFlightQueue(), []
+    for partition, length in enumerate(lengths):
+        for offset in range(workers.offsets.get(("frames", partition), 0), length):
+            backlog.add(InputRecord("frames", partition, offset))
+    committer = Committer(workers, in_flight, group=None, on_commit=lambda *_: None)
+    committer.start()
+    while backlog:
+        records = [backlog.take() for _ in range(random.randint(1, min(len(backlog), 6)))]
         offsets = {(record.topic, record.partition): record.next_offset for record in records}
-        ledger.add(Flight(Batch(ledger.next_number, offsets=offsets), outgoing=records))
+        sent = InFlightBatch(LaneBatch(in_flight.next_number, offsets=offsets))
+        for memory in {record.partition % 2 for record in records}:
+            sent.applied.append(applied := Future())
+            sent.output.append(output := Future())
+            pending.append(
+                (applied, output, [record for record in records if record.partition % 2 == memory])
+            )
+        in_flight.add(sent)
+    failing = random.choice(pending) if crashes and pending else None
+    for work in random.sample(pending, len(pending)):
+        applied, output, records = work
+        output.set_result(records)
+        applied.set_exception(ChildProcessError()) if work is failing else applied.set_result(MetricsDelta())
+        time.sleep(0.0005)  # gives the committer a turn
+    while committer.is_alive() and not in_flight.wait_for_room(1, 0.001):
+        pass
+    assert isinstance(committer.error, ChildProcessError) if failing else committer.error is None
+    committer.stopping.set()
 
-    epochs = data.draw(
-        st.lists(st.lists(st.sampled_from(["send", "finish", "commit"]), max_size=30), max_size=4)
-    )
-    for actions in [*epochs, None]:
-        ledger, backlog, finished = Ledger(), Backlog(2**20), set()
-        for partition, length in enumerate(lengths):
-            for offset in range(stored.get(("frames", partition), 0), length):
-                backlog.add(Incoming("frames", partition, offset))
-        for action in actions or ():
-            if action == "send":
-                send(ledger, backlog, data.draw(st.integers(1, 6)))
-            elif action == "finish" and ledger.flights():
-                finished.add(data.draw(st.sampled_from([flight.batch.number for flight in ledger.flights()])))
-            else:
-                commit(ledger, finished)
-    send(ledger, backlog, sum(lengths))
-    commit(ledger, {0})
-    assert [published[partition] for partition in range(len(lengths))] == [list(range(n)) for n in lengths]
+
+@seeded
+@given(
+    st.randoms(use_true_random=True), st.lists(st.integers(0, 25), min_size=1, max_size=4), st.integers(0, 3)
+)
+def test_any_order_of_finishing_and_crashing_commits_each_record_once_in_order(random, lengths, crashes):
+    workers = WorkersWithoutRay()
+    for epoch in range(crashes + 1):
+        run_epoch(workers, lengths, random, crashes=epoch < crashes)
+    assert [workers.published[n] for n in range(len(lengths))] == [list(range(n)) for n in lengths]
+    assert [workers.offsets.get(("frames", n), 0) for n in range(len(lengths))] == lengths
 
 
 def test_a_flooded_partition_is_paused_and_takes_turns():
     backlog = Backlog(max_bytes=100_000)
     for partition, offset in [*((0, n) for n in range(100)), (1, 0)]:
-        backlog.add(Incoming("frames", partition, offset, value=bytes(1000)))
+        backlog.add(InputRecord("frames", partition, offset, value=bytes(1000)))
     assert backlog.full() == {("frames", 0)}
     assert [backlog.take().partition for _ in range(3)] == [0, 1, 0]
 
 
-def test_crashes_condemn_no_frame_unless_a_good_one_passed_and_never_a_whole_stream():
-    suspects = Suspects()
+def test_crashes_quarantine_no_frame_unless_a_good_one_passed_and_never_a_whole_stream():
+    poison_pills = PoisonPills()
     for _ in range(20):
-        suspects.crashed(["frames/0/0"])
-    suspects.check("frames/0/0")
+        poison_pills.crashed(["frames/0/0"])
+    poison_pills.check("frames/0/0")
     with pytest.raises(BemError, match="seems broken"):
         for event_id in [f"frames/0/{n // 2}" for n in range(8)]:
-            suspects.begin_trial(event_id)
-            suspects.crashed([event_id])
+            poison_pills.begin_isolated_retry(event_id)
+            poison_pills.crashed([event_id])
 
 
 @pytest.mark.parametrize(
@@ -124,5 +161,5 @@ def test_a_folder_of_weights_arrives_whole(tmp_path, monkeypatch):
     files = {"config.json": b"{}", "model.safetensors": b"\0\1"}
     for name, content in files.items():
         (tmp_path / "model" / name).write_bytes(content)
-    arrived = Parcel.pack(tmp_path / "model").unpack()
+    arrived = WeightsBundle.pack(tmp_path / "model").unpack()
     assert {path.name: path.read_bytes() for path in arrived.iterdir()} == files

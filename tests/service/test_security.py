@@ -9,7 +9,7 @@ from kafka.admin import ScramMechanism, UserScramCredentialUpsertion
 
 from bem.errors import BemError
 from bem_actors.kafka import clients
-from bem_actors.kafka.clients import KafkaAway
+from bem_actors.kafka.clients import KafkaUnavailable
 from bem_cli.broker import Broker
 from tests.programs import need
 from tests.service.traffic import Traffic, street
@@ -70,8 +70,8 @@ def secure(tmp_path_factory):
         yield settings
 
 
-def test_the_service_and_its_commands_run_over_sasl_and_tls(secure, model, run_service):
-    settings = secure("sasl", {"sasl_mechanism": "SCRAM-SHA-512"}, model=model, imgsz=320)
+def test_the_service_and_its_commands_run_over_sasl_and_tls(secure, real_small_model, run_service):
+    settings = secure("sasl", {"sasl_mechanism": "SCRAM-SHA-512"}, model=real_small_model, imgsz=320)
     service = run_service(settings)
     with Traffic(settings) as traffic:
         assert traffic.through(street("gate", seconds=1))[0]["detections"]
@@ -91,11 +91,11 @@ def test_a_wrong_password_is_refused_and_not_retried(secure, mechanism):
     for connect in (clients.admin, clients.consumer, clients.producer):
         with pytest.raises(BemError, match=r"wrong kafka\.username or kafka\.password") as refusal:
             connect(wrong)
-        assert not isinstance(refusal.value, KafkaAway)
+        assert not isinstance(refusal.value, KafkaUnavailable)
 
 
-def test_run_says_in_one_line_that_the_password_is_wrong(secure, model):
-    wrong = secure("sasl", {"password": "not-the-password"}, model=model)
+def test_run_says_in_one_line_that_the_password_is_wrong(secure, real_small_model):
+    wrong = secure("sasl", {"password": "not-the-password"}, model=real_small_model)
     done = subprocess.run([*BEM, "run"], env=environment(wrong), capture_output=True, text=True, timeout=300)
     assert done.returncode == 1
     assert done.stderr.splitlines()[-1].startswith("Error: Kafka refused the login")

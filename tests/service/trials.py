@@ -37,7 +37,9 @@ def usage(*roots):
     for root in (psutil.Process(root.process.pid) for root in roots):
         for process in (root, *root.children(recursive=True)):
             with suppress(psutil.Error, IndexError):
-                title = process.cmdline()[0].removeprefix("ray::").partition(".")[0].strip()
+                title = (
+                    process.cmdline()[0].removeprefix("ray::").partition(".")[0].strip().removesuffix("Actor")
+                )
                 actor = title in ("Source", "Detector", "Memory", "Sink")
                 kind = title if actor else root.name() if process == root else "Ray"
                 cpu[kind] += sum(process.cpu_times()[:2])

@@ -3,13 +3,15 @@
 import logging
 import ssl
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
 from typing import Any, TypeVar
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.errors import KafkaTimeoutError
 
 from bem.errors import BemError
-from bem_actors.kafka.patches import mend_client
+from bem_actors.kafka.patches import patch_transport
+from bem_actors.kafka.refusals import net_client
 from bem_actors.settings import Settings
 
 Client = TypeVar("Client")
@@ -17,7 +19,7 @@ RECORD_OVERHEAD = 2**16
 """Room for a frame's key, headers and batch."""
 
 
-class KafkaAway(BemError):
+class KafkaUnavailable(BemError):
     """No broker answers. The service waits; other commands stop."""
 
 
@@ -74,13 +76,17 @@ def _connect(kind: Callable[..., Client], settings: Settings, config: dict[str, 
         common["sasl_plain_password"] = kafka.password.get_secret_value()
     if kafka.security_protocol.endswith("SSL"):
         common["ssl_context"] = _tls(settings)
-    try:
-        return kind(**common | config)
-    except KafkaTimeoutError:
-        raise KafkaAway(
-            f"Kafka does not answer {kafka.security_protocol} at {settings.bootstrap}. "
-            "Check --bootstrap and kafka.security_protocol, or start a broker with `bem broker`."
-        ) from None
+    with ExitStack() as on_failure:  # a client that fails to connect leaves its thread and sockets open
+        common["kafka_client"] = lambda **given: on_failure.enter_context(closing(net_client(**given)))
+        try:
+            client = kind(**common | config)
+        except KafkaTimeoutError:
+            raise KafkaUnavailable(
+                f"Kafka does not answer {kafka.security_protocol} at {settings.bootstrap}. "
+                "Check --bootstrap and kafka.security_protocol, or start a broker with `bem broker`."
+            ) from None
+        on_failure.pop_all()
+        return client
 
 
 def _tls(settings: Settings) -> ssl.SSLContext:
@@ -97,4 +103,4 @@ def _tls(settings: Settings) -> ssl.SSLContext:
 
 # The client logs every retry. Failures that matter reach us as exceptions, and we report those.
 logging.getLogger("kafka").setLevel(logging.CRITICAL)
-mend_client()
+patch_transport()

@@ -10,7 +10,7 @@ from bem_actors.kafka.keys import camera_id_of
 DECIMAL = re.compile(rb"\s*(-?\d{1,18})(\.\d*)?\s*")
 
 
-class Incoming(NamedTuple):
+class InputRecord(NamedTuple):
     """A record of the frames or the commands topic, or a run of them that retention deleted."""
 
     topic: str
@@ -32,7 +32,7 @@ class Incoming(NamedTuple):
         return self.offset + (self.expired or 1)
 
 
-def read_frame(record: Incoming, max_bytes: int) -> Frame:
+def read_frame(record: InputRecord, max_bytes: int) -> Frame:
     """Checks all but the picture itself."""
     camera_id = camera_id_of(record.key)
     if len(record.value) > max_bytes:

@@ -32,7 +32,7 @@ def group_lag(admin: KafkaAdminClient, settings: Settings) -> dict[int, int]:
     }
 
 
-class LagWatch(threading.Thread):
+class LagMonitor(threading.Thread):
     """Asks Kafka itself, so that lag shows while lanes are down. `lag` is None while Kafka is away."""
 
     def __init__(self, settings: Settings) -> None:

@@ -31,7 +31,9 @@ def ensure_topics(settings: Settings) -> int:
             problems = _state_problems(admin, settings)
         except KafkaError as error:
             if error.retriable:
-                raise clients.KafkaAway(f"Kafka at {settings.bootstrap} is not ready: {error}.") from None
+                raise clients.KafkaUnavailable(
+                    f"Kafka at {settings.bootstrap} is not ready: {error}."
+                ) from None
             raise BemError(f"Kafka refused to set up the topics {settings.topic_prefix}.*: {error}") from None
     if problems:
         raise BemError(problems[0])

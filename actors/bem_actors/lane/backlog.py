@@ -2,7 +2,7 @@
 
 from collections import OrderedDict, defaultdict, deque
 
-from bem_actors.kafka.frames import Incoming
+from bem_actors.kafka.frames import InputRecord
 
 Place = tuple[str, int]
 RECORD_BYTES = 2048
@@ -14,21 +14,21 @@ class Backlog:
 
     def __init__(self, max_bytes: int) -> None:
         self._max_bytes = max_bytes
-        self._queues: OrderedDict[Place, deque[Incoming]] = OrderedDict()
+        self._queues: OrderedDict[Place, deque[InputRecord]] = OrderedDict()
         self._bytes: defaultdict[Place, int] = defaultdict(int)
 
     def __len__(self) -> int:
         return sum(map(len, self._queues.values()))
 
-    def add(self, record: Incoming) -> None:
+    def add(self, record: InputRecord) -> None:
         place = record.topic, record.partition
         self._queues.setdefault(place, deque()).append(record)
         self._bytes[place] += len(record.value) + RECORD_BYTES
 
-    def peek(self) -> Incoming | None:
+    def peek(self) -> InputRecord | None:
         return next((queue[0] for queue in self._queues.values()), None)
 
-    def take(self) -> Incoming:
+    def take(self) -> InputRecord:
         place, queue = self._queues.popitem(last=False)
         record = queue.popleft()
         self._bytes[place] -= len(record.value) + RECORD_BYTES

@@ -6,14 +6,14 @@ from typing import NamedTuple
 from bem.detectors.interface import InferenceRequest
 from bem.errors import UnreadableFrame
 from bem.gate import GateResult
-from bem_actors.monitoring.delta import Tally
+from bem_actors.monitoring.delta import MetricsDelta
 from bem_schemas import Command
 
 Offsets = dict[tuple[str, int], int]
 """The next offset to read, by topic and partition."""
 
 
-class Seat(NamedTuple):
+class CameraKey(NamedTuple):
     """Order and state belong to a camera within a partition."""
 
     partition: int
@@ -21,34 +21,34 @@ class Seat(NamedTuple):
 
 
 class Restore(NamedTuple):
-    seat: Seat
+    camera_key: CameraKey
     parts: dict[str, bytes]
 
 
 class Observe(NamedTuple):
-    seat: Seat
-    look: GateResult
-    job: int | None
-    """Its place among the batch's jobs."""
+    camera_key: CameraKey
+    gate_result: GateResult
+    request: int | None
+    """Its place among the batch's requests."""
 
 
-class Obey(NamedTuple):
-    seat: Seat
+class ApplyCommand(NamedTuple):
+    camera_key: CameraKey
     command: Command
 
 
 class Save(NamedTuple):
-    seat: Seat
+    camera_key: CameraKey
 
 
 class Drop(NamedTuple):
-    seat: Seat
+    camera_key: CameraKey
 
 
-Step = Restore | Observe | Obey | Save | Drop
+Step = Restore | Observe | ApplyCommand | Save | Drop
 
 
-class Outgoing(NamedTuple):
+class OutputRecord(NamedTuple):
     topic: str
     key: bytes | None
     value: bytes
@@ -57,23 +57,23 @@ class Outgoing(NamedTuple):
 
 
 @dataclass(slots=True)
-class Batch:
+class LaneBatch:
     """All that follows from some consecutive records of each partition."""
 
     number: int
     steps: dict[int, list[Step]] = field(default_factory=dict)
     """By memory actor."""
-    jobs: dict[str, InferenceRequest] = field(default_factory=dict)
+    requests: dict[str, InferenceRequest] = field(default_factory=dict)
     """By event id."""
-    outgoing: list[Outgoing] = field(default_factory=list)
+    output: list[OutputRecord] = field(default_factory=list)
     """What the source itself has to publish."""
     offsets: Offsets = field(default_factory=dict)
     timestamps_ms: list[int] = field(default_factory=list)
-    tally: Tally = field(default_factory=Tally)
+    metrics: MetricsDelta = field(default_factory=MetricsDelta)
 
 
 class DetectorRefused(Exception):
-    """The detector could not read frames that the gate had passed. Later looks build on those."""
+    """The detector could not read frames that the gate had passed. Later passes build on those."""
 
     def __init__(self, errors: dict[str, UnreadableFrame]) -> None:
         super().__init__(errors)

@@ -1,4 +1,4 @@
-"""Turns waiting records into a batch: steps for the memories, jobs for a detector, and dead letters."""
+"""Turns waiting records into a batch: steps for the memories, requests for a detector, and dead letters."""
 
 import time
 from contextlib import suppress
@@ -7,12 +7,12 @@ from pydantic import ValidationError
 
 from bem.detectors.interface import InferenceRequest
 from bem.errors import UnreadableFrame
-from bem_actors.kafka.frames import Incoming, read_frame
+from bem_actors.kafka.frames import InputRecord, read_frame
 from bem_actors.kafka.keys import camera_id_of
 from bem_actors.lane.backlog import Backlog
-from bem_actors.lane.batch import Batch, Outgoing
-from bem_actors.lane.poison_pills import Suspects
-from bem_actors.lane.registry import Roster
+from bem_actors.lane.batch import LaneBatch, OutputRecord
+from bem_actors.lane.poison_pills import PoisonPills
+from bem_actors.lane.registry import CameraRegistry
 from bem_actors.settings import Settings
 from bem_schemas import Command, CommandAck, DeadLetter
 
@@ -20,40 +20,40 @@ BATCH_BYTES = 16 * 2**20
 BATCH_RECORDS = 2000
 """Dead letters are cheap, and do not count towards `batch_size`."""
 DETECTOR_S = 0.25
-"""The most detector time in a batch: what a flooding camera can add to another's wait, for each credit."""
+"""The most detector time in a batch: what each batch of a flooding camera can add to another's wait."""
 
 
-def pixels(job: InferenceRequest) -> int:
-    width, height = job.canvas.size if job.canvas else job.view.size
+def pixels(request: InferenceRequest) -> int:
+    width, height = request.canvas.size if request.canvas else request.view.size
     return width * height
 
 
 class Batcher:
-    def __init__(self, settings: Settings, roster: Roster, suspects: Suspects) -> None:
+    def __init__(self, settings: Settings, registry: CameraRegistry, poison_pills: PoisonPills) -> None:
         self._settings = settings
         self._topics = settings.topics
-        self._roster = roster
-        self._suspects = suspects
+        self._registry = registry
+        self._poison_pills = poison_pills
         self._pixels_per_s = float(settings.imgsz**2)
 
-    def learn_pace(self, batch_pixels: int, seconds: float) -> None:
+    def learn_speed(self, batch_pixels: int, seconds: float) -> None:
         """Weighted by time, so that a tiny batch, which is mostly overhead, says little."""
         weight = min(seconds / DETECTOR_S, 1) / 4
         self._pixels_per_s += weight * (batch_pixels / max(seconds, 1e-6) - self._pixels_per_s)
 
-    def fill(self, batch: Batch, backlog: Backlog) -> bool:
+    def fill(self, batch: LaneBatch, backlog: Backlog) -> bool:
         """True if the batch filled up before the backlog ran out."""
         room_pixels, room_bytes = self._pixels_per_s * DETECTOR_S, BATCH_BYTES
         for _ in range(BATCH_RECORDS):
             if (record := backlog.peek()) is None:
                 return False
-            alone = self._suspects.must_run_alone(record.event_id)
-            if alone and batch.jobs:
+            alone = self._poison_pills.must_run_alone(record.event_id)
+            if alone and batch.requests:
                 break
             backlog.take()
             batch.offsets[record.topic, record.partition] = record.next_offset
-            if job := self._add(batch, record):
-                room_pixels, room_bytes = room_pixels - pixels(job), room_bytes - len(record.value)
+            if request := self._add(batch, record):
+                room_pixels, room_bytes = room_pixels - pixels(request), room_bytes - len(record.value)
             if (
                 alone
                 or min(room_pixels, room_bytes, self._settings.batch_size - len(batch.timestamps_ms)) <= 0
@@ -61,7 +61,7 @@ class Batcher:
                 break
         return True
 
-    def _add(self, batch: Batch, record: Incoming) -> InferenceRequest | None:
+    def _add(self, batch: LaneBatch, record: InputRecord) -> InferenceRequest | None:
         try:
             if record.expired:
                 raise UnreadableFrame(
@@ -71,28 +71,28 @@ class Batcher:
                 self._add_command(batch, record)
                 return None
             frame = read_frame(record, self._settings.max_frame_bytes)
-            self._suspects.check(record.event_id)
+            self._poison_pills.check(record.event_id)
             self._check_age(record)
-            job = self._roster.observe(batch, record, frame)
+            request = self._registry.observe(batch, record, frame)
         except UnreadableFrame as error:
-            self._refuse(batch, record, error)
+            self._dead_letter(batch, record, error)
             return None
         batch.timestamps_ms.append(record.timestamp_ms)
-        return job
+        return request
 
-    def _check_age(self, record: Incoming) -> None:
+    def _check_age(self, record: InputRecord) -> None:
         limit = self._settings.max_lag_s
         if limit is not None and (age := time.time() - record.timestamp_ms / 1000) > limit:
             raise UnreadableFrame("skipped", f"The frame waited {age:.1f} s; max_lag_s is {limit:g}.")
 
-    def _add_command(self, batch: Batch, record: Incoming) -> None:
+    def _add_command(self, batch: LaneBatch, record: InputRecord) -> None:
         try:
             command = Command.model_validate_json(record.value)
         except ValidationError as error:
             first = error.errors()[0]
             detail = f"Not a command: {'.'.join(map(str, first['loc']))} {first['msg']}"
             raise UnreadableFrame("bad_command", detail) from None
-        if not self._roster.apply_command(batch, record.partition, command):
+        if not self._registry.apply_command(batch, record.partition, command):
             ack = CommandAck(
                 event_id=record.event_id,
                 camera_id=command.camera_id,
@@ -102,10 +102,10 @@ class Batcher:
                 detail=f"No such camera is known on partition {record.partition}.",
             )
             key = command.camera_id.encode()
-            batch.outgoing.append(Outgoing(self._topics.objects, key, ack.model_dump_json().encode()))
-            batch.tally.count("commands", ack.status)
+            batch.output.append(OutputRecord(self._topics.objects, key, ack.model_dump_json().encode()))
+            batch.metrics.count("commands", ack.status)
 
-    def _refuse(self, batch: Batch, record: Incoming, error: UnreadableFrame) -> None:
+    def _dead_letter(self, batch: LaneBatch, record: InputRecord, error: UnreadableFrame) -> None:
         """The gate has not taken this frame in, so it still holds the picture that the memory applied."""
         camera_id = None
         with suppress(UnreadableFrame):
@@ -118,7 +118,7 @@ class Batcher:
             count=record.expired or 1,
         )
         key = record.key if camera_id else None
-        batch.outgoing.append(Outgoing(self._topics.dead_letters, key, letter.model_dump_json().encode()))
-        batch.tally.count("dead_letters", error.reason, by=letter.count)
+        batch.output.append(OutputRecord(self._topics.dead_letters, key, letter.model_dump_json().encode()))
+        batch.metrics.count("dead_letters", error.reason, by=letter.count)
         if record.expired:
-            batch.tally.notes.append(f"At {record.event_id}: {error.detail}")
+            batch.metrics.notes.append(f"At {record.event_id}: {error.detail}")

@@ -9,18 +9,19 @@ import ray
 
 from bem.detectors.interface import ModelInfo
 from bem_actors.kafka.state import HOME_PARTITION, StateReader
-from bem_actors.lane.batch import Batch
-from bem_actors.lane.batcher import Batcher
-from bem_actors.lane.committer import Committer
-from bem_actors.lane.intake import Intake
-from bem_actors.lane.ledger import Flight, Ledger
-from bem_actors.lane.poison_pills import Suspects
-from bem_actors.lane.registry import Roster
-from bem_actors.lane.status import Board
-from bem_actors.lane.workers import Crew
+from bem_actors.lane.batch import LaneBatch, Offsets
+from bem_actors.lane.batcher import Batcher, pixels
+from bem_actors.lane.commit import Committer
+from bem_actors.lane.consumer import LaneConsumer
+from bem_actors.lane.in_flight import InFlightBatch, InFlightQueue
+from bem_actors.lane.poison_pills import PoisonPills
+from bem_actors.lane.registry import CameraRegistry
+from bem_actors.lane.status import LaneStatus
+from bem_actors.lane.workers import LaneWorkers
+from bem_actors.monitoring.delta import MetricsDelta
 from bem_actors.settings import Settings
 
-TURN_S = 0.5
+POLL_S = 0.5
 RETIRE_INTERVAL_S = 1
 
 
@@ -35,126 +36,142 @@ class LanePlan(NamedTuple):
 
 class Epoch:
     def __init__(
-        self, plan: LanePlan, intake: Intake, crew: Crew, board: Board, suspects: Suspects, source: Any
+        self,
+        plan: LanePlan,
+        consumer: LaneConsumer,
+        workers: LaneWorkers,
+        status: LaneStatus,
+        poison_pills: PoisonPills,
+        source: Any,
     ) -> None:
-        self._plan, self._intake, self._board, self._suspects = plan, intake, board, suspects
-        self._crew, self._source = crew, source
-        self._ledger = Ledger()
+        self._plan, self._consumer, self._status, self._poison_pills = plan, consumer, status, poison_pills
+        self._workers, self._source = workers, source
+        self._in_flight = InFlightQueue()
         self._next_batch_at = self._next_retire_at = 0.0
 
     @property
     def progressed(self) -> bool:
         """Batch 0 holds no frame."""
-        return self._ledger.committed > 0
+        return self._in_flight.committed > 0
 
     def run(self) -> None:
         """Returns only when the lane is told to stop."""
         with ExitStack() as stack:
             self._begin(stack)
-            stack.callback(self._blame)
-            while not self._board.stopping.is_set():
-                self._turn()
+            stack.callback(self._note_failed_detectors)
+            while not self._status.stopping.is_set():
+                self._poll()
             self._drain()
 
     def _begin(self, stack: ExitStack) -> None:
         settings, info, _, _, memories = self._plan
-        report = self._board.report
+        report = self._status.report
         report.waiting_for = "the consumer group"
-        report.partitions = self._intake.join()
+        report.partitions = self._consumer.join()
         report.waiting_for = "its sink and memories"
-        self._crew.begin()
+        self._workers.begin()
         # Offsets first: once they are stable, the state that was committed with them is in its topic.
-        starts = self._intake.rewind(report.partitions)
+        starts = self._consumer.rewind(report.partitions)
         report.waiting_for = "the cameras' state"
         self._state = stack.enter_context(closing(StateReader(settings)))
         for partition in {HOME_PARTITION, *report.partitions}:
             self._state.catch_up(partition)
-        self._roster = Roster(settings, info, self._state, memories)
-        self._batcher = Batcher(settings, self._roster, self._suspects)
-        self._committer = Committer(
-            self._crew, self._ledger, self._intake.group, self._board, self._batcher, self._suspects
-        )
+        self._registry = CameraRegistry(settings, info, self._state, memories)
+        self._batcher = Batcher(settings, self._registry, self._poison_pills)
+        self._committer = Committer(self._workers, self._in_flight, self._consumer.group, self._on_commit)
         self._committer.start()
         stack.callback(self._committer.join)
         stack.callback(self._committer.stopping.set)
         # With a first commit for every partition, frames that expire unread there are noticed.
-        self._send(Batch(0, offsets=starts), {})
+        self._send(LaneBatch(0, offsets=starts), {})
 
-    def _turn(self) -> None:
+    def _poll(self) -> None:
         self._check()
-        detectors = self._board.detectors()
-        self._board.report.cameras = len(self._roster)
-        if self._ledger.committed >= 0:
-            self._board.report.waiting_for = None if detectors else "a detector"
-        credits = 1 + 2 * -(-len(detectors) // self._plan.lanes)
+        detectors = self._status.detectors()
+        self._status.report.cameras = len(self._registry)
+        if self._in_flight.committed >= 0:
+            self._status.report.waiting_for = None if detectors else "a detector"
+        most_in_flight = 1 + 2 * -(-len(detectors) // self._plan.lanes)
         if not detectors:
             time.sleep(0.1)
-        if not (detectors and self._ledger.wait_for_credit(credits, TURN_S)):
-            self._intake.poll(0)
+        if not (detectors and self._in_flight.wait_for_room(most_in_flight, POLL_S)):
+            self._consumer.poll(0)
             return
         # Under light load, batches leave `batch_wait_ms` apart; a lone frame after a pause leaves at once.
         time.sleep(max(self._next_batch_at - time.monotonic(), 0))
-        self._intake.poll(0 if self._intake.backlog else TURN_S)
+        self._consumer.poll(0 if self._consumer.backlog else POLL_S)
         began = time.monotonic()
-        batch = Batch(self._ledger.next_number)
+        batch = LaneBatch(self._in_flight.next_number)
         self._state.expire()
-        full = self._batcher.fill(batch, self._intake.backlog)
+        full = self._batcher.fill(batch, self._consumer.backlog)
         if began >= self._next_retire_at:
             self._next_retire_at = began + RETIRE_INTERVAL_S
             self._retire(batch, self._plan.settings.idle_s)
         if batch.offsets or batch.steps:
-            wait_ms = 0 if full or self._intake.behind else self._plan.settings.batch_wait_ms
+            wait_ms = 0 if full or self._consumer.behind else self._plan.settings.batch_wait_ms
             self._next_batch_at = began + wait_ms / 1000
-            batch.tally.observe(time.monotonic() - began, "stage_seconds", "source")
+            batch.metrics.observe(time.monotonic() - began, "stage_seconds", "source")
             self._send(batch, detectors)
 
-    def _retire(self, batch: Batch, idle_s: float) -> None:
-        self._roster.retire(batch, idle_s, self._ledger.committed)
+    def _retire(self, batch: LaneBatch, idle_s: float) -> None:
+        self._registry.retire(batch, idle_s, self._in_flight.committed)
 
-    def _send(self, batch: Batch, detectors: dict[str, Any]) -> None:
-        flight, awaited = Flight(batch), []
-        busy = Counter(other.detector for other in self._ledger.flights())
+    def _send(self, batch: LaneBatch, detectors: dict[str, Any]) -> None:
+        sent, awaited = InFlightBatch(batch), []
+        busy = Counter(other.detector for other in self._in_flight.batches())
         name = min(detectors, key=busy.__getitem__, default="")
-        if batch.jobs:
-            flight.detector, first = name, next(iter(batch.jobs))
-            if self._suspects.must_run_alone(first):
-                trial = self._suspects.known_good, batch.jobs[first], first, self._source
-                outputs, flight.detected = detectors[name].try_alone.remote(*trial)
+        if batch.requests:
+            sent.detector, first = name, next(iter(batch.requests))
+            if self._poison_pills.must_run_alone(first):
+                retry = self._poison_pills.known_good, batch.requests[first], first, self._source
+                outputs, sent.detected = detectors[name].retry_alone.remote(*retry)
             else:
-                outputs, flight.detected = detectors[name].detect.remote(list(batch.jobs.values()))
+                outputs, sent.detected = detectors[name].detect.remote(list(batch.requests.values()))
             awaited.append(outputs)
         helper = detectors.get(name) if self._plan.settings.method == "paper" else None
         for index, steps in batch.steps.items():
-            outgoing, applied = self._crew.memories[index].actor.apply.remote(steps, awaited, helper)
-            flight.outgoing.append(outgoing)
-            flight.applied.append(applied)
-        self._ledger.add(flight)
+            output, applied = self._workers.memories[index].actor.apply.remote(steps, awaited, helper)
+            sent.output.append(output)
+            sent.applied.append(applied)
+        self._in_flight.add(sent)
+
+    def _on_commit(self, batches: list[InFlightBatch], offsets: Offsets, metrics: MetricsDelta) -> None:
+        for sent in batches:
+            if sent.detector:
+                detected: MetricsDelta = ray.get(sent.detected)
+                requests = list(sent.batch.requests.values())
+                self._poison_pills.passed(requests[-1])
+                seconds = sum(detected.samples["stage_seconds", "detector"])
+                self._batcher.learn_speed(sum(map(pixels, requests)), seconds)
+                metrics.merge(detected)
+        self._poison_pills.forget_committed(offsets)
+        self._status.post(metrics)
 
     def _check(self) -> None:
-        self._board.turned_at = time.monotonic()
+        self._status.polled_at = time.monotonic()
         if self._committer.error:
             raise self._committer.error
 
     def _drain(self) -> None:
         """Finish what is in flight, then store all that each camera has learned."""
-        self._board.report.waiting_for = "its last commit"
+        self._status.report.waiting_for = "its last commit"
         while True:
-            while not self._ledger.wait_for_credit(1, TURN_S):
+            while not self._in_flight.wait_for_room(1, POLL_S):
                 self._check()
-            if not self._roster:
+            if not self._registry:
                 return
-            batch = Batch(self._ledger.next_number)
+            batch = LaneBatch(self._in_flight.next_number)
             self._retire(batch, idle_s=0)
             self._send(batch, {})
 
-    def _blame(self) -> None:
+    def _note_failed_detectors(self) -> None:
         """Note which frames were with a detector that has failed."""
         present: list[str] = []
-        for flight in self._ledger.flights():
-            if flight.detector and _failed(flight.detected):
-                self._board.shun(flight.detector)
-                present += flight.batch.jobs
-        self._suspects.crashed(present)
+        for sent in self._in_flight.batches():
+            if sent.detector and _failed(sent.detected):
+                self._status.exclude(sent.detector)
+                present += sent.batch.requests
+        self._poison_pills.crashed(present)
 
 
 def _failed(reference: Any) -> bool:

@@ -6,26 +6,28 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from bem_actors.monitoring.delta import Tally
+from bem_actors.monitoring.delta import MetricsDelta
+from bem_actors.supervision.heartbeat import Health
 
 
 @dataclass(slots=True)
-class Report:
+class LaneReport(Health):
+    """A source's answer to the supervisor's heartbeat."""
+
     waiting_for: str | None = "its start"
     """None while frames are being taken."""
     partitions: list[int] = field(default_factory=list)
     cameras: int = 0
     fatal: str | None = None
     stopped: bool = False
-    stuck_s: float = 0
-    tally: Tally = field(default_factory=Tally)
+    metrics: MetricsDelta = field(default_factory=MetricsDelta)
 
 
-class Board:
+class LaneStatus:
     def __init__(self) -> None:
-        self.report = Report()
+        self.report = LaneReport()
         self.stopping = threading.Event()
-        self.turned_at = time.monotonic()
+        self.polled_at = time.monotonic()
         self._detectors: Mapping[str, Any] = {}
         self._failed: set[str] = set()
         self._lock = threading.Lock()
@@ -39,16 +41,16 @@ class Board:
             self._detectors = detectors
             self._failed &= detectors.keys()
 
-    def shun(self, detector: str) -> None:
+    def exclude(self, detector: str) -> None:
         """The lane sees a detector fail before the supervisor does."""
         with self._lock:
             self._failed.add(detector)
 
-    def post(self, tally: Tally) -> None:
+    def post(self, metrics: MetricsDelta) -> None:
         with self._lock:
-            self.report.tally.merge(tally)
+            self.report.metrics.merge(metrics)
 
-    def collect(self) -> Report:
+    def collect(self) -> LaneReport:
         with self._lock:
-            tally, self.report.tally = self.report.tally, Tally()
-            return replace(self.report, tally=tally, stuck_s=time.monotonic() - self.turned_at)
+            metrics, self.report.metrics = self.report.metrics, MetricsDelta()
+            return replace(self.report, metrics=metrics, busy_s=time.monotonic() - self.polled_at)

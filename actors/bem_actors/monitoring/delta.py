@@ -17,7 +17,7 @@ class CameraStatus(NamedTuple):
 
 
 @dataclass(slots=True)
-class Tally:
+class MetricsDelta:
     counts: defaultdict[Series, float] = field(default_factory=lambda: defaultdict(float))
     samples: defaultdict[Series, list[float]] = field(default_factory=lambda: defaultdict(list))
     cameras: dict[str, CameraStatus] = field(default_factory=dict)
@@ -45,7 +45,7 @@ class Tally:
             else:
                 self.count("object_events", camera, message.type)
 
-    def merge(self, later: "Tally") -> None:
+    def merge(self, later: "MetricsDelta") -> None:
         for series, count in later.counts.items():
             self.counts[series] += count
         for series, values in later.samples.items():

@@ -7,7 +7,7 @@ from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, disable_created_metrics
 
-from bem_actors.monitoring.delta import CameraStatus, Tally
+from bem_actors.monitoring.delta import CameraStatus, MetricsDelta
 from bem_schemas.detections import CameraState
 from bem_schemas.objects import SceneChange
 
@@ -67,12 +67,12 @@ class Metrics:
             for value in values:
                 self._counters[name].labels(value)
 
-    def add(self, tally: Tally) -> None:
-        for camera, status in tally.cameras.items():
+    def add(self, delta: MetricsDelta) -> None:
+        for camera, status in delta.cameras.items():
             self._show(camera, status)
-        for series, count in tally.counts.items():
+        for series, count in delta.counts.items():
             self._count(series, count)
-        for (name, *labels), values in tally.samples.items():
+        for (name, *labels), values in delta.samples.items():
             histogram = self._histograms[name].labels(*labels) if labels else self._histograms[name]
             for value in values:
                 histogram.observe(value)

@@ -8,7 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import Field, ValidationError, field_validator
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
+from pydantic_settings import (
+    BaseSettings,
+    InitSettingsSource,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
 
 from bem.errors import BemError
 from bem.settings import PipelineSettings
@@ -80,6 +86,21 @@ class Settings(BaseSettings, PipelineSettings):
     publish: PublishSettings = Field(default_factory=PublishSettings, description="For `bem publish`.")
     watch: WatchSettings = Field(default_factory=WatchSettings, description="For `bem watch`.")
 
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        """The earlier source wins. The argument `config` is no setting: it names the TOML file."""
+        flags = dict(init_settings())
+        config = flags.pop("config", None)
+        in_file = _read_toml(config) if config else {}
+        return InitSettingsSource(cls, flags), env_settings, InitSettingsSource(cls, in_file)
+
     @field_validator("bootstrap")
     @classmethod
     def _hosts_and_ports(cls, value: str) -> str:
@@ -103,8 +124,7 @@ def load_settings(config: Path | None = None, **flags: Any) -> Settings:
     _refuse_unknown_variables()
     given = {name: value for name, value in flags.items() if value is not None}
     try:
-        values = _merged(_read_toml(config) if config else {}, EnvSettingsSource(Settings)())
-        return Settings(**_merged(values, given))
+        return Settings(config=config, **given)  # type: ignore[call-arg]
     except SettingsError as error:
         raise BemError(f"A BEM_* variable that holds a list or a table must be JSON: {error}") from None
     except ValidationError as error:
@@ -114,24 +134,11 @@ def load_settings(config: Path | None = None, **flags: Any) -> Settings:
 
 def _read_toml(path: Path) -> dict[str, Any]:
     try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
         raise BemError(f"{path} is not UTF-8 text: save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
         raise BemError(f"{path} is not valid TOML: {error}") from None
-    # pydantic-settings would take a name that begins with an underscore for an option of its own.
-    if unknown := [name for name in values if name not in Settings.model_fields]:
-        raise BemError("; ".join(_describe((name,), "extra_forbidden", "") for name in unknown))
-    return values
-
-
-def _merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
-    both = {
-        name: _merged(base[name], value)
-        for name, value in over.items()
-        if isinstance(value, dict) and isinstance(base.get(name), dict)
-    }
-    return base | over | both
 
 
 def _refuse_unknown_variables() -> None:

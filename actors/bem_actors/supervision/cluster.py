@@ -12,7 +12,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import bem
 import bem_actors
@@ -59,7 +58,7 @@ def connected(settings: Settings) -> Iterator[None]:
         else:
             stay_on_loopback()
             home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bem-ray-")))
-            with patch.dict(os.environ, private_home(home) | FOR_ACTORS | _chosen_gpu(settings.device)):
+            with environment(private_home(home) | FOR_ACTORS | _chosen_gpu(settings.device)):
                 store = max(os.cpu_count() or 1, 4) * OBJECT_STORE_BYTES_PER_CORE
                 _init(
                     stack,
@@ -77,6 +76,19 @@ def stay_on_loopback() -> None:
         raise BemError("Ray was imported before the service could keep it on loopback: import it afterwards")
     os.environ.update(READ_ON_IMPORT, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", RAY_AUTH_MODE="token")
     os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
+
+
+@contextmanager
+def environment(variables: dict[str, str]) -> Iterator[None]:
+    """Sets variables for the processes that are started meanwhile. Ray has no argument for that."""
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            os.environ.pop(name, None)
+        os.environ.update(before)
 
 
 def private_home(folder: Path) -> dict[str, str]:

@@ -1,22 +1,21 @@
 """The detectors, which all lanes share: replaced when they fail, added and removed as the load changes."""
 
-import logging
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import ray
 
 from bem.errors import BemError
-from bem_actors.actors.base import ActorFailed, Pulse, cause_of, spawn
-from bem_actors.actors.detector import Detector, Loader
-from bem_actors.monitoring.delta import Tally
+from bem_actors.actors.base import spawn
+from bem_actors.actors.detector import DetectorActor, Loader
+from bem_actors.monitoring.delta import MetricsDelta
 from bem_actors.settings import Settings
-from bem_actors.supervision.retry_budget import Patience
+from bem_actors.supervision.heartbeat import ActorFailed, Health, Heartbeat, cause_of
+from bem_actors.supervision.retry_budget import RetryBudget
 from bem_actors.supervision.sizing import Node, Sizing, wanted_detectors
 
-log = logging.getLogger("bem")
 REVIEW_INTERVAL_S = 5
 LAGGING_FRAMES = 128
 SHRINK_AFTER_REVIEWS = 24
@@ -28,9 +27,10 @@ def live_nodes() -> list[Node]:
 
 
 @dataclass(slots=True)
-class Member:
+class PooledDetector:
     actor: Any
-    pulse: Pulse
+    heartbeat: Heartbeat[Health]
+    health: Health = field(default_factory=Health)
     reviewed_worked_s: float = 0
 
 
@@ -40,64 +40,69 @@ class DetectorPool:
             settings = settings.model_copy(update={"device": "cuda"})
         self._settings, self._sizing = settings, sizing
         self._arguments = settings, sizing.threads, weights, load
-        self._members: dict[str, Member] = {}
+        self._detectors: dict[str, PooledDetector] = {}
         self._spawned = 0
         self._most = settings.detectors or math.inf
         self._wanted = int(max(min(sizing.detectors(live_nodes()), self._most), 1))
-        self._patience = Patience("Starting a detector", tries=4)
+        self._retries = RetryBudget("Starting a detector", tries=4)
         self._reviewed_at = time.monotonic()
         self._idle_reviews = 0
 
     def ready(self) -> dict[str, Any]:
-        return {name: member.actor for name, member in self._members.items() if member.pulse.started}
+        return {
+            name: detector.actor for name, detector in self._detectors.items() if detector.heartbeat.started
+        }
 
-    def tend(self, lag: int, tally: Tally) -> None:
-        for name, member in list(self._members.items()):
+    def reconcile(self, lag: int, metrics: MetricsDelta) -> None:
+        for name, detector in list(self._detectors.items()):
             try:
-                member.pulse.check()
+                detector.health = detector.heartbeat.check() or detector.health
             except ActorFailed as error:
-                self._bury(name, error, tally)
+                self._replace(name, error, metrics)
         if time.monotonic() - self._reviewed_at >= REVIEW_INTERVAL_S:
             self._review(lag)
-        while len(self._members) < self._wanted:
+        while len(self._detectors) < self._wanted:
             self._spawn()
-        while len(self._members) > self._wanted:
+        while len(self._detectors) > self._wanted:
             # Ray ends an actor once its calls are done and the lanes, too, have let go of it.
-            del self._members[min(self._members, key=lambda name: self._members[name].pulse.started)]
+            del self._detectors[
+                min(self._detectors, key=lambda name: self._detectors[name].heartbeat.started)
+            ]
 
     def close(self) -> None:
-        for member in self._members.values():
-            ray.kill(member.actor)
+        for detector in self._detectors.values():
+            ray.kill(detector.actor)
 
     def _spawn(self) -> None:
         """One that does not fit waits in Ray's queue, where an autoscaler sees it, until a node comes."""
         self._spawned += 1
         name, share = f"detector {self._spawned}", self._sizing.gpu_share
         resources = {"num_gpus": share} if share else {"num_cpus": self._sizing.threads}
-        actor = spawn(Detector, **resources)
+        actor = spawn(DetectorActor, **resources)
         actor.start.remote(*self._arguments)
-        self._members[name] = Member(actor, Pulse(name, actor, self._settings.hang_s, self._settings.stall_s))
+        heartbeat = Heartbeat[Health](name, actor.ping.remote, self._settings.hang_s, self._settings.stall_s)
+        self._detectors[name] = PooledDetector(actor, heartbeat)
 
-    def _bury(self, name: str, error: ActorFailed, tally: Tally) -> None:
-        member = self._members.pop(name)
-        ray.kill(member.actor)
-        if not (member.pulse.started or member.pulse.vitals.loading or error.__cause__):
+    def _replace(self, name: str, error: ActorFailed, metrics: MetricsDelta) -> None:
+        detector = self._detectors.pop(name)
+        ray.kill(detector.actor)
+        if not (detector.heartbeat.started or detector.health.loading or error.__cause__):
             return  # it never answered: it hangs, or still waits for a node, and then a new one waits as well
         cause = cause_of(error.__cause__ or error)
-        if not member.pulse.started and isinstance(cause, BemError):
+        if not detector.heartbeat.started and isinstance(cause, BemError):
             raise BemError(str(cause))
-        tally.count("restarts", "detector")
-        tally.notes.append(f"Replacing a detector: {error}")
-        self._patience.failed(str(error), progressed=member.pulse.started)
+        metrics.count("restarts", "detector")
+        metrics.notes.append(f"Replacing a detector: {error}")
+        self._retries.failed(str(error), progressed=detector.heartbeat.started)
 
     def _review(self, lag: int) -> None:
         now = time.monotonic()
         elapsed, self._reviewed_at = now - self._reviewed_at, now
-        ready = [member for member in self._members.values() if member.pulse.started]
+        ready = [detector for detector in self._detectors.values() if detector.heartbeat.started]
         worked_s = 0.0
-        for member in ready:
-            total = member.pulse.vitals.busy_s + member.pulse.vitals.worked_s
-            worked_s, member.reviewed_worked_s = worked_s + total - member.reviewed_worked_s, total
+        for detector in ready:
+            total = detector.health.busy_s + detector.health.worked_s
+            worked_s, detector.reviewed_worked_s = worked_s + total - detector.reviewed_worked_s, total
         if not ready:
             return
         wanted = wanted_detectors(len(ready), worked_s / elapsed / len(ready), lag > LAGGING_FRAMES)

@@ -1,14 +1,14 @@
-"""When to stop trying."""
+"""Limits how often something is retried."""
 
 import time
 
 from bem.errors import BemError
 
-FORGIVEN_AFTER_S = 120
+RESET_AFTER_S = 120
 
 
-class Patience:
-    """Failures that come in a row, with no work done between them, are a fault that retrying cannot mend."""
+class RetryBudget:
+    """Failures that come in a row, with no work done between them, are a fault that retrying cannot fix."""
 
     def __init__(self, what: str, tries: int) -> None:
         self._what, self._tries = what, tries
@@ -17,7 +17,7 @@ class Patience:
 
     def failed(self, why: str, progressed: bool) -> None:
         now = time.monotonic()
-        fresh = progressed or now - self._failed_at > FORGIVEN_AFTER_S
+        fresh = progressed or now - self._failed_at > RESET_AFTER_S
         self._failures, self._failed_at = 1 if fresh else self._failures + 1, now
         if self._failures >= self._tries:
             raise BemError(f"{self._what} failed {self._failures} times in a row: {why}")

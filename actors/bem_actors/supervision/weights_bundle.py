@@ -8,7 +8,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 
-class Parcel(NamedTuple):
+class WeightsBundle(NamedTuple):
     name: str
     """Of the weights' file or folder."""
     files: dict[str, bytes]

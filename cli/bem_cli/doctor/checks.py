@@ -24,19 +24,19 @@ from bem_cli.publishing.arguments import check_cameras
 from bem_cli.watch.access import check_exposure
 
 
-class Finding(NamedTuple):
+class CheckResult(NamedTuple):
     part: str
     verdict: Literal["ok", "FAULT", "skipped"]
     text: str
 
 
-def examine(settings: Settings) -> Iterator[Finding]:
+def examine(settings: Settings) -> Iterator[CheckResult]:
     yield _check("config", lambda: _config(settings))
     yield (kafka := _check("kafka", lambda: _kafka(settings)))
     if kafka.verdict == "ok":
         yield _check("topics", lambda: _topics(settings))
     else:
-        yield Finding("topics", "skipped", "needs Kafka")
+        yield CheckResult("topics", "skipped", "needs Kafka")
     yield _check("ray", lambda: _ray(settings))
     yield (device := _check("device", lambda: _device(settings)))
     # A fault of the device should not hide one of the model.
@@ -48,11 +48,11 @@ def examine(settings: Settings) -> Iterator[Finding]:
         )
 
 
-def _check(part: str, check: Callable[[], str]) -> Finding:
+def _check(part: str, check: Callable[[], str]) -> CheckResult:
     try:
-        return Finding(part, "ok", check())
+        return CheckResult(part, "ok", check())
     except (BemError, KafkaError, OSError) as error:
-        return Finding(part, "FAULT", str(error))
+        return CheckResult(part, "FAULT", str(error))
 
 
 def _config(settings: Settings) -> str:

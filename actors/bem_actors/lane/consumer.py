@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Collection
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any
 
 from kafka import ConsumerRebalanceListener, TopicPartition
@@ -12,7 +12,7 @@ from kafka.errors import KafkaTimeoutError, OffsetOutOfRangeError
 from kafka.structs import ConsumerGroupMetadata
 
 from bem_actors.kafka import clients
-from bem_actors.kafka.frames import Incoming
+from bem_actors.kafka.frames import InputRecord
 from bem_actors.lane.backlog import Backlog
 from bem_actors.lane.batch import Offsets
 from bem_actors.settings import Settings
@@ -37,7 +37,7 @@ class Rebalanced(Exception):
     """The group has a new generation, in which this epoch's offsets would be refused."""
 
 
-class Intake(ConsumerRebalanceListener):
+class LaneConsumer(ConsumerRebalanceListener):
     """A static member: after a crash its successor takes over at once, and fences it."""
 
     group: ConsumerGroupMetadata
@@ -71,9 +71,12 @@ class Intake(ConsumerRebalanceListener):
     def join(self) -> list[int]:
         """The numbers of this lane's partitions, in a generation that holds until `Rebalanced`."""
         self._consumer.pause(*self._consumer.assignment())
-        for topic in self._consumer.subscription():
-            self._consumer.partitions_for_topic(topic)  # a leader that does not know them yet assigns none
         deadline = time.monotonic() + JOIN_LIMIT_S
+        # A group's leader that does not know the topics yet assigns nothing. Asking for offsets makes it
+        # learn them, and unlike asking for the partitions it has a timeout.
+        with suppress(KafkaTimeoutError):
+            firsts = [TopicPartition(topic, 0) for topic in self._consumer.subscription()]
+            self._consumer.beginning_offsets(firsts, timeout_ms=10_000)
         while time.monotonic() < deadline:
             self._began_at_change = self._changes
             self._consumer.poll(50)
@@ -126,7 +129,7 @@ class Intake(ConsumerRebalanceListener):
             self.behind = any(end is not None and end > last.offset + 2 for end, last in ends)
         for records in fetched.values():
             for record in records:
-                self.backlog.add(_incoming(record))
+                self.backlog.add(_input_record(record))
 
     def leave(self) -> None:
         """A static member's partitions would otherwise wait out its session."""
@@ -145,10 +148,10 @@ class Intake(ConsumerRebalanceListener):
         """A position beyond the end means a topic that was made anew: all of it is unread."""
         for place, first in self._consumer.beginning_offsets(list(positions), timeout_ms=30_000).items():
             if first > positions[place]:
-                self.backlog.add(Incoming(*place, positions[place], expired=first - positions[place]))
+                self.backlog.add(InputRecord(*place, positions[place], expired=first - positions[place]))
             self._consumer.seek(place, first)
 
 
-def _incoming(record: Any) -> Incoming:
+def _input_record(record: Any) -> InputRecord:
     where = record.topic, record.partition, record.offset
-    return Incoming(*where, record.timestamp, record.key, record.value or b"", tuple(record.headers))
+    return InputRecord(*where, record.timestamp, record.key, record.value or b"", tuple(record.headers))
