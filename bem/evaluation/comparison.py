@@ -1,8 +1,8 @@
 """Runs the methods side by side, a frame at a time, on one shared pass of the detector."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
 from functools import cache
 from itertools import islice
 
@@ -11,15 +11,13 @@ import numpy as np
 from bem.core.boxes import Boxes
 from bem.core.frame import Frame
 from bem.core.view import fit
-from bem.detectors.interface import InferenceRequest
+from bem.detectors.interface import Detector, InferenceRequest
 from bem.errors import UnreadableFrame
-from bem.evaluation.crops import Albums
-from bem.evaluation.curves import Curve
-from bem.evaluation.methods import ALONE, METHODS, MethodContext, Step
-from bem.evaluation.paper_study import PaperStudy
-from bem.evaluation.tally import Tally
+from bem.evaluation.methods import ALONE, DEFAULT, METHODS, MethodContext, Step
+from bem.evaluation.notes import FootageNotes
+from bem.evaluation.records import Comparison, MethodRecord
+from bem.evaluation.track_counts import TrackCounter
 from bem.labels.footage import Footage
-from bem.labels.matching import judge, link
 from bem.labels.truth import FrameLabels
 from bem.media.pictures import measure
 from bem.media.read_ahead import read_ahead
@@ -30,108 +28,43 @@ from bem.settings import PipelineSettings
 FLOOR = 0.001
 
 
-@dataclass
-class Comparison:
-    """The counts for one camera, or for several together."""
-
-    name: str
-    tallies: dict[str, Tally]
-    classes: dict[str, str] = field(default_factory=dict)
-    frames: int = 0
-    """Those that were scored."""
-    candidates: Curve = field(default_factory=Curve)
-    """The detector at every threshold."""
-    study: PaperStudy = field(default_factory=PaperStudy)
-    albums: dict[str, Albums] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-
-    def add(self, step: Step, truth: FrameLabels, before: FrameLabels | None) -> None:
-        self.frames += 1
-        links = link(truth, before)
-        judged = {name: judge(boxes, truth, self.classes) for name, boxes in step.reported.items()}
-        for name, tally in self.tallies.items():
-            tally.add(judged[name], judged[ALONE], truth, links)
-            self.albums[name].add(judged[name], judged[ALONE], truth, step)
-        everything = judge(step.candidates, truth, self.classes)
-        self.candidates.add(everything, truth)
-        if "paper" in step.events:
-            self.study.add(step.candidates.scores, everything, truth, step.events["paper"].similarity)
-
-
-def total(parts: Sequence[Comparison]) -> Comparison:
-    whole = Comparison("total", {name: Tally() for name in parts[0].tallies})
-    for part in parts:
-        whole.frames += part.frames
-        whole.classes |= part.classes
-        whole.candidates.merge(part.candidates)
-        whole.study.merge(part.study)
-        for name, tally in part.tallies.items():
-            whole.tallies[name].merge(tally)
-    return whole
-
-
 class Evaluator:
-    """The first `warm_up` seconds of each camera are shown to the methods but not scored."""
+    """The first `warm_up` seconds of each camera are shown to the methods, but not scored."""
 
     def __init__(self, settings: PipelineSettings, methods: Sequence[str], warm_up: float) -> None:
         self._settings = settings
         self._methods = list(dict.fromkeys([ALONE, *methods]))
         self._warm_up = warm_up
-        self._detector = load_detector_with_nms(
-            settings.model_copy(update={"method": "none", "full_frames": True})
-        )
-        self._service_detector = cache(
-            lambda: load_detector_with_nms(
-                settings.model_copy(update={"method": "regional", "full_frames": False})
-            )
-        )
+        self._detector = self._load(method="none", full_frames=True)
+        self._service_detector = cache(lambda: self._load(method="regional", full_frames=False))
         self.names = self._detector.info.names
         settings.check_classes(self.names)
+
+    def _load(self, **changes: object) -> Detector:
+        return load_detector_with_nms(self._settings.model_copy(update=changes))
 
     def compare(
         self, footage: Footage, classes: dict[str, str], on_frame: Callable[[], None] = lambda: None
     ) -> Comparison:
-        result = Comparison(footage.name, {name: Tally() for name in self._methods}, classes)
-        result.albums = {name: Albums() for name in self._methods}
         context = footage.name, self._settings, self._detector, self._service_detector
-        methods = {name: METHODS[name][0](MethodContext(name, *context)) for name in self._methods}
-        before: FrameLabels | None = None
-        seq, unreadable = -1, 0
+        methods = {name: METHODS[name].start(MethodContext(name, *context)) for name in self._methods}
+        recorder = SequenceRecorder(footage, self._methods, classes)
         with footage.open() as source, closing(read_ahead(source.frames(footage.name))) as frames:
-            for seq, step in enumerate(self._steps(frames)):
+            for step in self._steps(frames):
                 on_frame()
-                truth = footage.truth(seq) if seq >= round(self._warm_up * source.fps) else None
                 if isinstance(step, Refused):
-                    unreadable, before = unreadable + 1, None
-                    if unreadable == 1:
-                        result.notes.append(f"{source.place(seq)} is not scored: {step.error}")
+                    recorder.skip(f"{source.place(step.frame.seq)} is not scored: {step.error}")
                     continue
                 for name, method in methods.items():
                     step.reported[name] = method(step)
-                if truth is not None:
-                    truth = truth.fitted(step.view.frame, classes)
-                    result.add(step, truth, before)
-                before = truth
-        if unreadable > 1:
-            result.notes.append(f"{unreadable - 1} more frames are unreadable and not scored")
-        if beyond := sum(not 0 <= index <= seq for index in footage.truths):
-            result.notes.append(f"the labels name {beyond} frames beyond the {seq + 1} that there are")
-        if unscored := footage.labelled_classes() - set(classes.values()):
-            result.notes.append(f"labels of these classes are not scored: {', '.join(sorted(unscored))}")
-        if not any(len(truth.xyxy) for truth in footage.truths.values()):
-            result.notes.append("the labels hold no box, so every detection counts as a phantom")
-        if not result.frames:
-            result.notes.append(f"no labelled frame comes after the warm-up of {self._warm_up:g} s")
-        return result
+                recorder.add(step, 1 / source.fps, step.frame.seq >= round(self._warm_up * source.fps))
+        return recorder.finish(self._warm_up)
 
     def _steps(self, frames: Iterable[Frame]) -> Iterator[Step | Refused]:
         names, remaining = np.array(self.names), iter(frames)
         while batch := [(frame, self._request(frame)) for frame in islice(remaining, BATCH)]:
-            outputs = iter(
-                self._detector.detect(
-                    [request for _, request in batch if isinstance(request, InferenceRequest)]
-                )
-            )
+            readable = [request for _, request in batch if isinstance(request, InferenceRequest)]
+            outputs = iter(self._detector.detect(readable))
             for frame, request in batch:
                 if isinstance(request, UnreadableFrame):
                     yield Refused(frame, request)
@@ -147,6 +80,53 @@ class Evaluator:
         except UnreadableFrame as error:
             return error
         view = fit(*size, self._settings.imgsz, self._detector.info.stride)
-        return InferenceRequest(
-            frame.image, view, min(FLOOR, self._settings.conf), embed="paper" in self._methods
-        )
+        floor = min(FLOOR, self._settings.conf)
+        return InferenceRequest(frame.image, view, floor, embed="paper" in self._methods)
+
+
+class SequenceRecorder:
+    """Takes one camera's frames in order, once every method has reported on them."""
+
+    def __init__(self, footage: Footage, methods: Sequence[str], classes: dict[str, str]) -> None:
+        self._footage, self._notes = footage, FootageNotes(footage)
+        self._result = Comparison(footage.name, {name: MethodRecord() for name in methods}, classes)
+        self._tracks: dict[str, TrackCounter] = defaultdict(TrackCounter)
+        self._before: FrameLabels | None = None
+
+    def skip(self, why: str) -> None:
+        self._notes.add_unreadable(why)
+        self._before = None
+
+    def add(self, step: Step, seconds: float, warmed_up: bool) -> None:
+        result, truth = self._result, self._footage.truth(step.frame.seq)
+        before, self._before = self._before, None
+        self._notes.add_frame(truth, step.view.frame)
+        if truth is None and self._footage.labelled:
+            return
+        truth = truth and truth.fitted(step.view.frame, result.classes)
+        # Arrivals count from the first frame: one during the warm-up raises an alert like any other.
+        result.seconds += seconds
+        for name, tracks in step.tracks.items():
+            result.methods[name].classes.add(arrivals=tracks.arrivals)
+            counter = self._tracks[name]
+            if truth:
+                counter.add_arrivals(tracks, truth, result.classes)
+        if not warmed_up:
+            return
+        result.add_changes(step)
+        if DEFAULT in step.events and step.events[DEFAULT].state != "ready":
+            self._notes.learning_frames += 1
+        if truth:
+            judgements, self._before = result.add_scores(step, truth, before), truth
+            for name, tracks in step.tracks.items():
+                self._tracks[name].add_boxes(judgements[name], tracks, truth)
+
+    def finish(self, warm_up: float) -> Comparison:
+        result = self._result
+        for name, record in result.methods.items():
+            if name in self._tracks:
+                record.tracks = self._tracks[name].counts() if self._footage.labelled else Counter()
+            for gallery in record.galleries.values():
+                gallery.keep_most_frequent()
+        result.notes = list(self._notes.sentences(result.classes, result.frames, warm_up))
+        return result

@@ -1,4 +1,4 @@
-"""A few pictures of what a method removed, lost and left, for the report."""
+"""Pictures for the report: one for each place at which a method hid, added, lost or left boxes."""
 
 import base64
 import random
@@ -8,60 +8,56 @@ import cv2
 import numpy as np
 
 from bem.core.arrays import Array, Picture
-from bem.core.boxes import overlaps
+from bem.core.boxes import Boxes, overlaps
 from bem.evaluation.methods import Step
-from bem.labels.matching import MATCH_IOU, Judged, Verdict
-from bem.labels.truth import FrameLabels
+from bem.labels.matching import MATCH_IOU
 
-CAPACITY = 8
+SHOWN_PLACES, REMEMBERED_PLACES = 12, 200
 SIDE = 128
 
 
 @dataclass
-class Crop:
+class Place:
+    """Boxes of one class that overlap the first of them. The crop shows that first one."""
+
+    label: str
     box: Array
-    seq: int
     jpeg_base64: str
+    seq: int
+    last_seq: int
+    lot: float
+    """Decides among places that recur equally often, so that those shown are a fair sample."""
     count: int = 1
 
 
 @dataclass
-class Album:
-    """One crop for each place. Once full, it keeps the places that recur and a fair sample of the rest."""
-
-    crops: list[Crop] = field(default_factory=list)
-    _places: int = 0
+class Gallery:
+    places: list[Place] = field(default_factory=list)
+    boxes: int = 0
     _random: random.Random = field(default_factory=lambda: random.Random(0))
 
-    def add(self, boxes: Array, step: Step) -> None:
-        for box in boxes:
-            fits = overlaps(box[None], np.reshape([crop.box for crop in self.crops], (-1, 4)))[0][0]
-            if fits.max(initial=0) >= MATCH_IOU:
-                self.crops[fits.argmax()].count += 1
+    def add(self, boxes: Boxes, step: Step) -> None:
+        seq = step.frame.seq
+        self.boxes += len(boxes)
+        for label, box in zip(boxes.classes.tolist(), boxes.xyxy, strict=True):
+            if known := self._place_of(label, box):
+                known.count, known.last_seq = known.count + 1, seq
                 continue
-            self._places += 1
-            if len(self.crops) == CAPACITY:
-                if self._random.random() > CAPACITY / self._places:
-                    continue
-                del self.crops[min(range(CAPACITY), key=lambda index: self.crops[index].count)]
-            self.crops.append(Crop(box, step.frame.seq, _cut(step.picture, box)))
+            if len(self.places) == REMEMBERED_PLACES:
+                self.keep_most_frequent(REMEMBERED_PLACES // 2)
+            crop = _crop(step.picture, box)
+            self.places.append(Place(label, box, crop, seq, seq, self._random.random()))
+
+    def keep_most_frequent(self, count: int = SHOWN_PLACES) -> None:
+        self.places = sorted(self.places, key=lambda place: (-place.count, place.lot))[:count]
+
+    def _place_of(self, label: str, box: Array) -> Place | None:
+        places = [place for place in self.places if place.label == label]
+        fits = overlaps(box[None], np.reshape([place.box for place in places], (-1, 4)))[0][0]
+        return places[fits.argmax()] if fits.max(initial=0) >= MATCH_IOU else None
 
 
-@dataclass
-class Albums:
-    removed: Album = field(default_factory=Album)
-    lost: Album = field(default_factory=Album)
-    left: Album = field(default_factory=Album)
-
-    def add(self, judged: Judged, alone: Judged, truth: FrameLabels, step: Step) -> None:
-        phantoms = alone.boxes.xyxy[alone.verdicts == Verdict.PHANTOM]
-        still_there = (overlaps(phantoms, judged.boxes.xyxy)[0] >= MATCH_IOU).any(1)
-        self.removed.add(phantoms[~still_there], step)
-        self.lost.add(truth.xyxy[alone.found & ~judged.found], step)
-        self.left.add(judged.boxes.xyxy[judged.verdicts == Verdict.PHANTOM], step)
-
-
-def _cut(picture: Picture, box: Array) -> str:
+def _crop(picture: Picture, box: Array) -> str:
     """A square round the box, with the box drawn."""
     zoom = SIDE / (1.3 * max(*(box[2:] - box[:2]), 16))
     shift = SIDE / 2 - zoom * (box[:2] + box[2:]) / 2

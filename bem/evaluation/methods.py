@@ -21,11 +21,19 @@ from bem.gate import Gate
 from bem.labels.matching import boxes_of
 from bem.media.pictures import decode
 from bem.settings import PipelineSettings
-from bem_schemas import FrameEvent
+from bem_schemas import FrameEvent, ObjectEvent
 
-ALONE = "none"
+ALONE, DEFAULT = "none", "default"
 RAISED_THRESHOLD = 0.75
 MIN_FOREGROUND = 0.1
+
+
+class Tracks(NamedTuple):
+    """What a method with a tracker gives for a frame, besides its boxes."""
+
+    ids: Array
+    """For each box that is reported, its track's id, or -1."""
+    arrivals: Boxes
 
 
 @dataclass
@@ -36,9 +44,10 @@ class Step:
     view: View
     output: DetectorOutput
     candidates: Boxes
-    """The output's boxes, down to a very low score."""
+    """The detector's boxes, down to a very low score."""
     reported: dict[str, Boxes] = field(default_factory=dict)
     """By method. The detector alone comes first, so the others can build on it."""
+    tracks: dict[str, Tracks] = field(default_factory=dict)
     events: dict[str, FrameEvent] = field(default_factory=dict)
 
     @cached_property
@@ -61,7 +70,7 @@ class MethodContext(NamedTuple):
 Method = Callable[[Step], Boxes]
 
 
-def product(context: MethodContext, method: str, full_frames: bool = True) -> Method:
+def service_method(context: MethodContext, method: str, full_frames: bool = True) -> Method:
     """The service's own gate and camera. With the gate on, they need detector passes of their own."""
     settings = context.settings.model_copy(update={"method": method, "full_frames": full_frames})
     detector = context.detector if full_frames else context.service_detector()
@@ -69,14 +78,19 @@ def product(context: MethodContext, method: str, full_frames: bool = True) -> Me
     camera = Camera(context.camera_id, settings, detector.info, detector.detect)
 
     def report(step: Step) -> Boxes:
-        look, request = gate.look(step.frame)
+        gate_result, request = gate.look(step.frame)
         output: DetectorOutput | UnreadableFrame | None = None
         if request is not None:
             output = _above(step.output, request.floor) if full_frames else detector.detect([request])[0]
         if isinstance(output, UnreadableFrame):
             raise output
-        step.events[context.name] = camera.update(look, output).event
-        return boxes_of(step.events[context.name].detections)
+        outcome = camera.update(gate_result, output)
+        step.events[context.name], detections = outcome.event, outcome.event.detections
+        if method == "regional":
+            ids = np.array([-1 if each.track_id is None else each.track_id for each in detections], int)
+            arrivals = [e for e in outcome.objects if isinstance(e, ObjectEvent) and e.type == "arrived"]
+            step.tracks[context.name] = Tracks(ids, boxes_of(arrivals))
+        return boxes_of(detections)
 
     return report
 
@@ -112,12 +126,16 @@ def bytetrack(context: MethodContext) -> Method:
     options = YAML.load(ROOT / "cfg" / "trackers" / "bytetrack.yaml")
     options |= {"track_high_thresh": context.settings.conf, "new_track_thresh": context.settings.conf}
     tracker = BYTETracker(IterableSimpleNamespace(**options))
+    seen: set[int] = set()  # a track arrives when it is first reported
 
     def report(step: Step) -> Boxes:
         rows = np.c_[step.candidates.xyxy, step.candidates.scores, step.output.classes]
         tracks = tracker.update(TrackerInput(rows, step.view.frame[::-1])).reshape(-1, 8)
         xyxy = tracks[:, :4].clip(0, step.view.frame * 2)
-        return replace(step.candidates[tracks[:, 7].astype(int)], xyxy=xyxy)
+        boxes, ids = replace(step.candidates[tracks[:, 7].astype(int)], xyxy=xyxy), tracks[:, 4].astype(int)
+        step.tracks[context.name] = Tracks(ids, boxes[np.array([each not in seen for each in ids], bool)])
+        seen.update(ids)
+        return boxes
 
     return report
 
@@ -135,13 +153,35 @@ def mog2(context: MethodContext) -> Method:
     return report
 
 
-METHODS: dict[str, tuple[Callable[[MethodContext], Method], str]] = {
-    ALONE: (partial(product, method="none"), "the detector alone"),
-    "threshold": (raised_threshold, f"the threshold raised to {RAISED_THRESHOLD}"),
-    "shift": (constant_shift, "1 taken from every logit: the control for P-AUC"),
-    "bytetrack": (bytetrack, "ByteTrack with Ultralytics' defaults"),
-    "mog2": (mog2, f"boxes with over {MIN_FOREGROUND:.0%} of MOG2 foreground"),
-    "paper": (partial(product, method="paper"), "Background Embedding Memory as published"),
-    "regional": (partial(product, method="regional"), "the regional memory and tracks, on full frames"),
-    "default": (partial(product, method="regional", full_frames=False), "regional, with the change gate on"),
+class MethodEntry(NamedTuple):
+    start: Callable[[MethodContext], Method]
+    description: str
+    flags: tuple[str, ...] | None = None
+    """The options that make `bem run` use it. None if the service cannot."""
+
+
+_PLAIN = "--method", "none", "--full-frames"
+METHODS = {
+    ALONE: MethodEntry(partial(service_method, method="none"), "the detector alone", _PLAIN),
+    "threshold": MethodEntry(
+        raised_threshold,
+        f"the threshold raised to {RAISED_THRESHOLD}",
+        (*_PLAIN, "--conf", str(RAISED_THRESHOLD)),
+    ),
+    "shift": MethodEntry(constant_shift, "1 taken from every logit: the control for P-AUC"),
+    "bytetrack": MethodEntry(bytetrack, "ByteTrack with Ultralytics' defaults"),
+    "mog2": MethodEntry(mog2, f"boxes with over {MIN_FOREGROUND:.0%} of MOG2 foreground"),
+    "paper": MethodEntry(
+        partial(service_method, method="paper"),
+        "Background Embedding Memory as published",
+        ("--method", "paper"),
+    ),
+    "regional": MethodEntry(
+        partial(service_method, method="regional"), "our method, on full frames", ("--full-frames",)
+    ),
+    DEFAULT: MethodEntry(
+        partial(service_method, method="regional", full_frames=False),
+        "our method, with the change gate on",
+        (),
+    ),
 }

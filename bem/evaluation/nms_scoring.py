@@ -9,7 +9,6 @@ from pydantic import BaseModel
 from bem.core.boxes import Boxes
 from bem.detectors.boxes import greedy_nms
 from bem.evaluation.curves import Curve
-from bem.evaluation.results import shown
 from bem.labels.matching import Verdict
 from bem.nms.learned import LearnedNms
 from bem.nms.samples import Sample, Sampler
@@ -34,9 +33,6 @@ class Score(BaseModel):
     found: float
     near_misses: float
     phantoms: float
-
-    def cells(self) -> list[str]:
-        return [shown(getattr(self, name), spec) for _, name, spec in COLUMNS]
 
 
 def score(choose: Choose, samples: Sequence[Sample], sampler: Sampler, conf: float) -> Score:

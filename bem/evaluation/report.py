@@ -5,20 +5,23 @@ import io
 from collections.abc import Sequence
 from importlib.resources import files
 
-import numpy as np
 from jinja2 import Environment, StrictUndefined
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bem.evaluation.comparison import Comparison
+from bem.evaluation import tables
 from bem.evaluation.methods import METHODS
 from bem.evaluation.paper_study import GAMMAS
-from bem.evaluation.results import COLUMNS, Results, shown
+from bem.evaluation.records import Comparison
+from bem.evaluation.results import Results, SequenceResult
+
+PLOT_INCHES = 4.2, 3.4
+"""About a phone's width, so that the lettering is not shrunk there."""
 
 
-def render_report(results: Results, parts: Sequence[Comparison], whole: Comparison) -> str:
-    sections = list(zip(results.sequences, parts, strict=True))
-    if len(parts) > 1:
-        sections.insert(0, (results.total, whole))
+def render_report(
+    results: Results, sections: Sequence[tuple[SequenceResult, Comparison]], advised: str
+) -> str:
     template = files(__package__).joinpath("report.html").read_text("utf-8")
     return (
         Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
@@ -26,51 +29,69 @@ def render_report(results: Results, parts: Sequence[Comparison], whole: Comparis
         .render(
             results=results,
             sections=sections,
-            headings=[heading for heading, _, _ in COLUMNS],
-            descriptions={name: description for name, (_, description) in METHODS.items()},
+            advised=advised,
+            methods=METHODS,
+            baselines=[name for name, entry in METHODS.items() if entry.flags is None],
             gammas=GAMMAS,
-            shown=shown,
-            curves=_curves,
-            observations=_observations,
+            tables=tables,
+            recall_plot=_recall_plot,
+            precision_plot=_precision_plot,
+            similarity_plot=_similarity_plot,
         )
     )
 
 
-def _curves(comparison: Comparison) -> str:
-    figure = Figure((12, 4), layout="constrained")
-    trade, precision = figure.subplots(1, 2)
+def _recall_plot(comparison: Comparison) -> str:
+    axes = _new_axes("false positives", "recall")
     labelled = max(comparison.candidates.labelled.total(), 1)
     found, false = comparison.candidates.above()
-    trade.plot(false, found / labelled, ":", color="black", label="detector, any threshold")
+    axes.plot(false, found / labelled, ":", color="black", label="any threshold")
     most_false = 10
-    for name, tally in comparison.tallies.items():
-        colour = f"C{list(METHODS).index(name)}"
-        found, false = tally.curve.above()
+    for name, record in comparison.methods.items():
+        found, false = record.detections.curve.above()
         most_false = max(most_false, false[-1])
-        trade.plot(false, found / labelled, "-o", markevery=[-1], color=colour, label=name, linewidth=1.2)
-        precision.plot(tally.curve.thresholds(), tally.curve.precision(), color=colour)
-    trade.set(xlabel="false positives", ylabel="recall", xlim=(-0.02 * most_false, 1.2 * most_false))
-    precision.set(xlabel="confidence threshold", ylabel="precision", xlim=(0, 1))
-    figure.legend(loc="outside right upper", frameon=False)
-    return _as_uri(figure)
+        axes.plot(
+            false, found / labelled, "-o", markevery=[-1], color=_colour(name), label=name, linewidth=1.2
+        )
+    axes.set(xlim=(-0.02 * most_false, 1.2 * most_false))
+    axes.legend(loc="lower right", ncols=2, fontsize=9)
+    return _as_uri(axes)
 
 
-def _observations(comparison: Comparison) -> str:
-    figure = Figure((12, 3.2), layout="constrained")
-    similarity, objects, p_auc = np.transpose(comparison.study.stretches)
-    for axes, values, label in zip(
-        figure.subplots(1, 2), (objects, p_auc), ("labelled objects", "P-AUC of the detector"), strict=True
-    ):
-        axes.scatter(similarity, values, s=16, alpha=0.7)
-        axes.set(xlabel="similarity to the background", ylabel=label)
-        axes.ticklabel_format(useOffset=False)
-    return _as_uri(figure)
+def _precision_plot(comparison: Comparison) -> str:
+    axes = _new_axes("confidence threshold", "precision")
+    for name, record in comparison.methods.items():
+        axes.plot(
+            record.detections.curve.thresholds(), record.detections.curve.precision(), color=_colour(name)
+        )
+    axes.set(xlim=(0, 1))
+    return _as_uri(axes)
 
 
-def _as_uri(figure: Figure) -> str:
-    for axes in figure.axes:
-        axes.grid(alpha=0.25)
-        axes.spines[["top", "right"]].set_visible(False)
+def _similarity_plot(comparison: Comparison, measure: str, label: str) -> str:
+    axes = _new_axes("similarity to the background", label)
+    stretches = comparison.study.stretches
+    axes.scatter(
+        [each.similarity for each in stretches], [getattr(each, measure) for each in stretches], s=16
+    )
+    axes.ticklabel_format(useOffset=False)
+    axes.locator_params("x", nbins=4)
+    return _as_uri(axes)
+
+
+def _colour(method: str) -> str:
+    return f"C{list(METHODS).index(method)}"
+
+
+def _new_axes(xlabel: str, ylabel: str) -> Axes:
+    axes = Figure(PLOT_INCHES, layout="constrained").add_subplot(xlabel=xlabel, ylabel=ylabel)
+    axes.grid(alpha=0.25)
+    axes.spines[["top", "right"]].set_visible(False)
+    return axes
+
+
+def _as_uri(axes: Axes) -> str:
     drawing = io.BytesIO()
-    figure.savefig(drawing, format="svg")
+    assert isinstance(axes.figure, Figure)
+    axes.figure.savefig(drawing, format="svg")
     return f"data:image/svg+xml;base64,{base64.b64encode(drawing.getvalue()).decode()}"

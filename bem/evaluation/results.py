@@ -1,26 +1,14 @@
-"""The figures of a comparison, as JSON and as rows of a table."""
+"""The figures of a comparison, as `bem eval --json` writes them."""
+
+from collections import Counter
 
 from pydantic import BaseModel
 
-from bem.evaluation.comparison import Comparison
 from bem.evaluation.curves import Curve
+from bem.evaluation.detection_counts import COUNTS
 from bem.evaluation.methods import ALONE
 from bem.evaluation.paper_study import Stretch
-from bem.evaluation.tally import COUNTS
-
-COLUMNS = (
-    # A heading, a field of MethodResult and its format.
-    ("Found", "found", ","),
-    ("Real lost", "real_lost", ".2%"),
-    ("Phantoms", "phantoms", ","),
-    ("Phantoms removed", "phantoms_removed", ".1%"),
-    ("Near misses", "near_misses", ","),
-    ("Momentary misses", "momentary_misses", ","),
-    ("False", "false_positives", ","),
-    ("False by threshold", "false_positives_at_equal_recall", ","),
-    ("AP50", "ap50", ".1%"),
-    ("P-AUC", "p_auc", ".1%"),
-)
+from bem.evaluation.records import Comparison, MethodRecord
 
 
 class Areas(BaseModel):
@@ -41,8 +29,29 @@ class MethodResult(Areas):
     false_positives: int
     false_positives_at_equal_recall: int | None
 
-    def cells(self) -> list[str]:
-        return [shown(getattr(self, name), spec) for _, name, spec in COLUMNS]
+
+class TrackResult(BaseModel):
+    """Of the classes that are scored. The figures that may be None need labels with ids."""
+
+    arrivals: int
+    false_arrivals: int
+    false_arrivals_per_hour: float
+    identities: int | None
+    identities_arrived: int | None
+    repeated_arrivals: int | None
+    idf1: float | None
+
+
+class ClassResult(BaseModel):
+    """`arrivals` is None for a method without tracks, and the last two for a class without labels."""
+
+    detector: int
+    reported: int
+    hidden: int
+    added: int
+    arrivals: int | None
+    found: int | None
+    phantoms: int | None
 
 
 class SweepPoint(Areas):
@@ -60,35 +69,48 @@ class PaperResult(BaseModel):
 
 
 class SequenceResult(BaseModel):
+    """Without labels, `classes`, `methods` and `tracks` are empty."""
+
     name: str
     frames: int
+    seconds: float
     classes: dict[str, str]
     notes: list[str]
     methods: dict[str, MethodResult]
+    tracks: dict[str, TrackResult]
+    by_class: dict[str, dict[str, ClassResult]]
+    """For each method, every class that it or the detector reported, the most frequent first."""
     paper: PaperResult | None
 
 
 class Results(BaseModel):
+    advice: str
     model: str
     conf: float
     imgsz: int
     warm_up_s: float
     sequences: list[SequenceResult]
-    total: SequenceResult
-
-
-def shown(value: float | None, spec: str) -> str:
-    return "-" if value is None else format(value, spec)
+    total: SequenceResult | None
+    """Of `sequences`, which are those with labels."""
+    unlabelled: list[SequenceResult]
 
 
 def summarise(comparison: Comparison) -> SequenceResult:
+    scored = comparison.methods if comparison.classes else {}
     return SequenceResult(
         name=comparison.name,
         frames=comparison.frames,
+        seconds=round(comparison.seconds, 3),
         classes=comparison.classes,
         notes=comparison.notes,
-        methods={name: _method(comparison, name) for name in comparison.tallies},
-        paper=_paper(comparison) if "paper" in comparison.tallies else None,
+        methods={name: _method(comparison, name) for name in scored},
+        tracks={
+            name: _tracks(record.tracks, comparison.seconds)
+            for name, record in scored.items()
+            if record.tracks is not None
+        },
+        by_class={name: _classes(record, comparison) for name, record in comparison.methods.items()},
+        paper=_paper(comparison) if "paper" in scored else None,
     )
 
 
@@ -97,15 +119,40 @@ def _areas(curve: Curve) -> Areas:
 
 
 def _method(comparison: Comparison, name: str) -> MethodResult:
-    counts, alone = comparison.tallies[name].counts, comparison.tallies[ALONE].counts
+    detections = comparison.methods[name].detections
+    counts, alone = detections.counts, comparison.methods[ALONE].detections.counts
     return MethodResult(
-        **dict(_areas(comparison.tallies[name].curve)),
+        **dict(_areas(detections.curve)),
         **{count: counts[count] for count in COUNTS},
         phantoms_removed=1 - counts["phantoms"] / alone["phantoms"] if alone["phantoms"] else None,
         real_lost=1 - counts["found"] / alone["found"] if alone["found"] else None,
         false_positives=counts["phantoms"] + counts["near_misses"],
         false_positives_at_equal_recall=comparison.candidates.false_when_found(counts["found"]),
     )
+
+
+def _tracks(counts: Counter[str], seconds: float) -> TrackResult:
+    by_identity = "identities", "identities_arrived", "repeated_arrivals"
+    both = counts["boxes_and_labels"]
+    return TrackResult(
+        arrivals=counts["arrivals"],
+        false_arrivals=counts["false_arrivals"],
+        false_arrivals_per_hour=3600 * counts["false_arrivals"] / seconds,
+        **{name: counts[name] if counts["identities"] else None for name in by_identity},
+        idf1=2 * counts["right_identity"] / both if both else None,
+    )
+
+
+def _classes(record: MethodRecord, comparison: Comparison) -> dict[str, ClassResult]:
+    ranked = sorted(record.classes.by_class.items(), key=lambda item: -item[1]["detector"] - item[1]["added"])
+    return {
+        name: ClassResult(
+            **{kind: counts[kind] for kind in ("detector", "reported", "hidden", "added")},
+            **{kind: counts[kind] if name in comparison.classes else None for kind in ("found", "phantoms")},
+            arrivals=None if record.tracks is None else counts["arrivals"],
+        )
+        for name, counts in ranked
+    }
 
 
 def _paper(comparison: Comparison) -> PaperResult:

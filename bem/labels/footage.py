@@ -1,4 +1,4 @@
-"""Labelled footage: one camera's frames, and the truth of each."""
+"""One camera's frames, and the labels of each."""
 
 import configparser
 import re
@@ -9,7 +9,12 @@ from itertools import groupby
 from pathlib import Path
 
 from bem.errors import BemError
-from bem.labels import formats, layouts
+from bem.labels import layouts
+from bem.labels.formats.coco import read_coco
+from bem.labels.formats.files import children
+from bem.labels.formats.mot import read_mot
+from bem.labels.formats.voc import read_voc
+from bem.labels.formats.yolo import read_yolo
 from bem.labels.truth import FrameLabels
 from bem.media.sources import Source
 
@@ -40,6 +45,10 @@ class Footage:
     label_files: list[Path]
     images: list[Path] = field(default_factory=list)
 
+    @property
+    def labelled(self) -> bool:
+        return bool(self.label_files)
+
     def open(self) -> Source:
         source = Source(self.media, self.fps)
         source.files = self.images
@@ -52,45 +61,38 @@ class Footage:
         return {str(name) for truth in self.truths.values() for name in truth.names[truth.scored]}
 
 
-def find_footage(
-    paths: Sequence[Path], names: Sequence[str], reading: Reading
-) -> tuple[list[Footage], list[Path]]:
-    """The labelled footage at `paths`, and the footage without labels. `names` are the model's classes."""
+def find_footage(paths: Sequence[Path], names: Sequence[str], reading: Reading) -> list[Footage]:
+    """The footage at `paths`, with its labels where it has any. `names` are the model's classes."""
     found: list[Footage] = []
-    unlabelled: list[Path] = []
     for path in paths:
         every = layouts.find_media(path)
         if not every:
             raise BemError(f"{path} holds no video and no images")
         if reading.labels and len(every) * len(paths) > 1:
             raise BemError("--labels is for one video or image folder, but several were found")
-        labelled = {media: reading.labels or layouts.find_labels(media) for media in every}
-        if not any(labelled.values()):
-            raise BemError(f"found no MOT, YOLO, COCO or VOC labels for {path}: name them with --labels")
-        for media, labels in labelled.items():
-            if labels:
-                found += _read(media, labels, names, reading)
-            else:
-                unlabelled.append(media)
+        for media in every:
+            found += _read(media, reading.labels or layouts.find_labels(media), names, reading)
     uses = Counter(footage.name for footage in found)
-    return [f if uses[f.name] == 1 else replace(f, name=f"{f.media}: {f.name}") for f in found], unlabelled
+    return [f if uses[f.name] == 1 else replace(f, name=f"{f.media}: {f.name}") for f in found]
 
 
-def _read(media: Path, labels: Path, names: Sequence[str], reading: Reading) -> list[Footage]:
+def _read(media: Path, labels: Path | None, names: Sequence[str], reading: Reading) -> list[Footage]:
     fps = reading.fps or _mot_frame_rate(media)
     with Source(media, fps) as source:
-        whole = Footage(source.name, media, fps, source.count, {}, NOBODY, [labels], source.files)
+        whole = Footage(source.name, media, fps, source.count, {}, None, [], source.files)
+    if labels is None:
+        return _by_camera(whole, {}, reading.camera_prefix) if whole.images else [whole]
     if labels.is_dir():
         if files := layouts.label_files(labels, ".xml"):
-            by_stem, unlisted = formats.read_voc(files), None
+            by_stem, unlisted = read_voc(files), None
         elif files := layouts.label_files(labels, ".txt"):
-            by_stem, unlisted = formats.read_yolo(files, names), NOBODY
+            by_stem, unlisted = read_yolo(files, names), NOBODY
         else:
             raise BemError(f"{labels} holds no YOLO (.txt) or Pascal VOC (.xml) files")
     elif labels.suffix.lower() == ".json":
-        files, by_stem, unlisted = [labels], formats.read_coco(labels), None
+        files, by_stem, unlisted = [labels], read_coco(labels), None
     else:
-        return [replace(whole, truths=formats.read_mot(labels))]
+        return [replace(whole, truths=read_mot(labels), unlisted=NOBODY, label_files=[labels])]
 
     whole = replace(whole, unlisted=unlisted, label_files=files)
     if not whole.images:
@@ -98,8 +100,12 @@ def _read(media: Path, labels: Path, names: Sequence[str], reading: Reading) -> 
     by_stem = {stem.casefold(): truth for stem, truth in by_stem.items()}
     if not any(image.stem.casefold() in by_stem for image in whole.images):
         raise BemError(f"no label in {labels} is named after an image in {media}")
+    return _by_camera(whole, by_stem, reading.camera_prefix)
+
+
+def _by_camera(whole: Footage, by_stem: dict[str, FrameLabels], prefix_length: int | None) -> list[Footage]:
     cameras = []
-    for prefix, images in _cameras(whole.images, reading.camera_prefix):
+    for prefix, images in _cameras(whole.images, prefix_length):
         stems = [image.stem.casefold() for image in images]
         truths = {index: by_stem[stem] for index, stem in enumerate(stems) if stem in by_stem}
         name = f"{whole.name}-{prefix}" if prefix else whole.name
@@ -131,7 +137,7 @@ def _by_frame_number(
 
 
 def _mot_frame_rate(media: Path) -> float | None:
-    file = formats.children(media.absolute().parent).get("seqinfo.ini")
+    file = children(media.absolute().parent).get("seqinfo.ini")
     if file is None:
         return None
     info = configparser.ConfigParser()

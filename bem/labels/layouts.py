@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bem.errors import BemError
-from bem.labels.formats import NAME_LISTS, children
+from bem.labels.formats.files import children
+from bem.labels.formats.yolo import NAME_LISTS
 from bem.media.sources import list_images
 
 VIDEO_SUFFIXES = {".mp4", ".mkv", ".avi", ".mov", ".webm", ".m4v", ".mpg", ".mpeg", ".ts", ".wmv", ".flv"}

@@ -9,15 +9,15 @@ from scipy.optimize import linear_sum_assignment
 
 from bem.core.arrays import Array
 from bem.core.boxes import Boxes, overlaps
-from bem.labels.truth import FrameLabels, Role
-from bem_schemas import Detection
+from bem.labels.truth import ANY_CLASS, FrameLabels, Role
+from bem_schemas import Detection, ObjectEvent
 
 MATCH_IOU = 0.5
 TOUCH_IOU, TOUCH_INSIDE = 0.1, 0.25
 LINK_IOU = 0.3
 
 
-def boxes_of(detections: Sequence[Detection]) -> Boxes:
+def boxes_of(detections: Sequence[Detection] | Sequence[ObjectEvent]) -> Boxes:
     """Throughout evaluation, boxes are in the frame's pixels and their classes are names."""
     return Boxes(
         np.array([detection.box for detection in detections], float).reshape(-1, 4),
@@ -56,8 +56,9 @@ def judge(given: Boxes, truth: FrameLabels, classes: Mapping[str, str]) -> Judge
     touches = ((iou > TOUCH_IOU) | (inside > TOUCH_INSIDE)).any(1)
     verdicts = np.where(touches, Verdict.NEAR_MISS, Verdict.PHANTOM)
     same_class = boxes.classes[:, None] == truth.names
-    fit = np.where(truth.roles == Role.CROWD, inside * same_class, iou)
-    verdicts[((fit >= MATCH_IOU) & ~truth.scored).any(1)] = Verdict.IGNORED
+    fit = np.where(truth.roles == Role.CROWD, inside, iou)
+    excuses = ~truth.scored & (same_class | np.isin(truth.names, ANY_CLASS))
+    verdicts[((fit >= MATCH_IOU) & excuses).any(1)] = Verdict.IGNORED
 
     found = np.zeros(len(truth.xyxy), bool)
     eligible = iou * (same_class & truth.scored)

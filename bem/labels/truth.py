@@ -18,12 +18,14 @@ ALIASES = {
     "motorbike": ("motorcycle",),
 }
 """What datasets call COCO's classes."""
+ANY_CLASS = ("dontcare", "ignore", "ignored", "ignored region", "ignored regions", "distractor", "reflection")
+"""What datasets call a place where a box of any class is not held against a method."""
 
 
 class Role(IntEnum):
     SCORED = 0
     IGNORED = 1
-    """Neither required nor held against a box that fits it."""
+    """Neither required nor held against a box of its class that fits it."""
     CROWD = 2
     """Likewise, for any box of its class that lies mostly inside it."""
 
@@ -59,11 +61,24 @@ class FrameLabels:
     def scored(self) -> Array:
         return np.equal(self.roles, Role.SCORED)
 
+    def in_pixels(self, size: tuple[int, int]) -> Array:
+        return self.xyxy * (size * 2 if self.relative else 1)
+
     def fitted(self, size: tuple[int, int], classes: Mapping[str, str]) -> Self:
         """In the pixels of a frame and clipped to it. Labels of other classes than these are ignored."""
-        xyxy = self.xyxy * (size * 2 if self.relative else 1)
-        roles = np.where(self.scored & ~np.isin(self.names, list(classes.values())), Role.IGNORED, self.roles)
-        return replace(self, xyxy=xyxy.clip(0, size * 2), roles=roles, relative=False)
+        wanted = np.isin(self.names, list(classes.values()))
+        roles = np.where(self.scored & ~wanted, Role.IGNORED, self.roles)
+        names = np.array([_scored_synonym(name, classes) for name in self.names.tolist()], str)
+        xyxy = self.in_pixels(size).clip(0, size * 2)
+        return replace(self, xyxy=xyxy, names=names, roles=roles, relative=False)
+
+
+def _scored_synonym(label: str, classes: Mapping[str, str]) -> str:
+    """Where `pedestrian` is scored, a label `people` still excuses a person."""
+    if label in classes.values():
+        return label
+    meanings = label, *ALIASES.get(label, ())
+    return next((scored for name, scored in classes.items() if name.casefold() in meanings), label)
 
 
 def pair_classes(labelled: Iterable[str], names: Sequence[str], wanted: Sequence[str]) -> dict[str, str]:

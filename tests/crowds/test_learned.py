@@ -17,7 +17,7 @@ from bem.nms.load import load_detector_with_nms
 from tests.crowds.conftest import FRAMES
 from tests.detectors.checks import assert_same, request_for, seen
 from tests.detectors.pictures import jpeg, photo
-from tests.files.media import bem, read_lines
+from tests.files.media import bem, read_lines, scene_pictures, write_video
 from tests.service.traffic import Traffic, street, without_service
 
 KINDS = "gossipnet", "pairs"
@@ -164,3 +164,11 @@ def test_the_comparison_counts_as_eval_does(footage, tmp_path, monkeypatch):
     for name in "found", "near_misses", "phantoms":
         assert rows["default"][name] == expected[name]
     assert rows["default"]["ap50_reported"] == pytest.approx(expected["ap50"])
+
+
+def test_training_needs_labels(tmp_path):
+    video = write_video(tmp_path / "a.mp4", scene_pictures(2))
+    assert (
+        "found no MOT, YOLO, COCO or VOC labels"
+        in bem("train", video, "-o", tmp_path / "w", fails=True).stderr
+    )

@@ -3,8 +3,10 @@ import json
 import numpy as np
 import pytest
 
+from bem.core.boxes import Boxes
 from bem.errors import BemError
 from bem.labels.footage import Reading, find_footage
+from bem.labels.matching import Verdict, judge
 from bem.labels.truth import pair_classes
 from tests.files.media import write_images, write_video
 
@@ -33,7 +35,7 @@ def dataset(root, media, files, **reading):
     for name, text in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-    return find_footage([root], NAMES, Reading(**reading))[0]
+    return find_footage([root], NAMES, Reading(**reading))
 
 
 def assert_one_person(footage):
@@ -56,6 +58,14 @@ def assert_one_person(footage):
         ("val/images", {"val/labels/frame1.txt": "4" + YOLO[1:], "data.yaml": "names:\n  4: person\n"}),
         ("images", {"labels/frame1.txt": "4" + YOLO[1:], "Yard.YML": "names:\n  4: person\n", "ci.yml": ""}),
         ("images", {"labels/frame1.txt": "0 0.1 0.1 0.3 0.1 0.3 0.6\n"}),
+        ("images", {"labels/frame1.txt": "0 0.1 0.1 0.3 0.1 0.3 0.6 0.1 0.6\n"}),
+        ("images", {"labels/frame1.txt": YOLO[:-1] + " 0.2 0.15 2 0 0 0" + " 0.25 0.55 1" * 15}),
+        ("images", {"labels/frame1.txt": YOLO[:-1] + " 0.2 0.15 2 0 0 0"}),
+        ("images", {"labels/frame1.txt": YOLO[:-1] + " 0.2 0.15 0 0 0.25 0.55"}),
+        (
+            "images",
+            {"labels/frame1.txt": YOLO[:-1] + " 0.9 0.9", "data.yaml": "names: [person]\nkpt_shape: [1, 2]"},
+        ),
         ("video.mp4", {"labels/frame_000.txt": "", "labels/frame_001.txt": YOLO}),
         ("JPEGImages", {"Annotations/frame1.xml": VOC}),
         ("", {"FRAME1.XML": VOC}),
@@ -86,7 +96,7 @@ def test_mot_as_people_save_it(tmp_path, text):
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
-        ({}, "found no MOT, YOLO, COCO or VOC labels"),
+        ({"labels/frame1.txt": "0 .1 .1 .3 .1 .3 .6\n0 .1 .1 .3 .1 .3 .6 .2"}, "line 2: the row is no box"),
         ({"gt.txt": MOT + "2,1,20\n"}, "gt.txt, line 2: expected the numbers"),
         ({"gt.txt": "2;1;20,5;10;40;50\n"}, "decimal points"),
         ({"gt.txt": "frame,id,x1,y1,x2,y2\n" + MOT}, "names corners"),
@@ -126,12 +136,38 @@ def test_what_need_not_be_found_is_not_scored(tmp_path):
     assert (voc.truth(0), voc.truth(1).scored.tolist()) == (None, [False])
 
 
+def verdict_on_a_person(footage, classes):
+    person = Boxes(np.array([[20.0, 10, 60, 60]]), np.array([0.9]), np.array(["person"]))
+    return judge(person, footage.truth(1).fitted(SIZE, classes), classes).verdicts[0]
+
+
+@pytest.mark.parametrize(
+    ("sequence", "excused"), [("MOT17-02", {2, 7, 8, 12}), ("MOT20-01", {2, 6, 7, 8, 12})]
+)
+def test_a_person_is_excused_on_the_classes_that_the_mot_benchmark_excuses(tmp_path, sequence, excused):
+    def is_excused(kind):
+        labels = {f"{sequence}/gt/gt.txt": f"2,1,20,10,40,50,0,{kind},1"}
+        [footage] = dataset(tmp_path / str(kind), f"{sequence}/img1", labels)
+        return verdict_on_a_person(footage, {"person": "person"}) == Verdict.IGNORED
+
+    assert set(filter(is_excused, range(2, 14))) == excused
+
+
+@pytest.mark.parametrize(
+    ("name", "verdict"),
+    [("car", Verdict.NEAR_MISS), ("people", Verdict.IGNORED), ("DontCare", Verdict.IGNORED)],
+)
+def test_a_label_that_is_not_scored_excuses_its_own_class_only(tmp_path, name, verdict):
+    [footage] = dataset(tmp_path, "", {"frame1.xml": VOC.replace("Person", name)})
+    assert verdict_on_a_person(footage, {"person": "pedestrian"}) == verdict
+
+
 def test_llvip_is_split_into_its_cameras(tmp_path):
     (tmp_path / "Annotations").mkdir()
     for camera in "19", "20":
         write_images(tmp_path / "visible" / "test", [BLANK] * 2, camera + "{:04}.jpg")
         (tmp_path / "Annotations" / f"{camera}0001.xml").write_text(VOC)
-    found, _ = find_footage([tmp_path / "visible" / "test"], NAMES, Reading())
+    found = find_footage([tmp_path / "visible" / "test"], NAMES, Reading())
     assert [(footage.name, footage.count) for footage in found] == [("test-19", 2), ("test-20", 2)]
     for footage in found:
         assert_one_person(footage)

@@ -8,8 +8,13 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from bem.core.boxes import Boxes
+from bem.core.frame import Frame
+from bem.core.view import fit
+from bem.evaluation.crops import SHOWN_PLACES, Gallery
 from bem.evaluation.curves import Curve
-from bem.evaluation.tally import Tally
+from bem.evaluation.detection_counts import DetectionCounts
+from bem.evaluation.methods import Step, Tracks
+from bem.evaluation.track_counts import TrackCounter
 from bem.labels.footage import Reading, find_footage
 from bem.labels.matching import Verdict, judge, link
 from bem.labels.truth import FrameLabels, Label, Role, pair_classes
@@ -77,11 +82,11 @@ def test_ap50_agrees_with_pycocotools_however_small_the_scores(seed, power):
 @pytest.mark.parametrize(("scene", "size"), [("mall", (1920, 1080)), ("highway", (320, 240))])
 def test_the_counts_agree_with_the_reference_scorer(shared, scene, size):
     names = ["person", "car", "truck"]
-    [footage], _ = find_footage([shared / "scenes" / scene], names, Reading())
+    [footage] = find_footage([shared / "scenes" / scene], names, Reading())
     classes = pair_classes(footage.labelled_classes(), names, [])
     with footage.open() as source:
         warm_up = round(5 * source.fps)
-    random, tally, events = np.random.default_rng(0), Tally(), []
+    random, tally, events = np.random.default_rng(0), DetectionCounts(), []
     for seq in range(footage.count):
         truth = footage.truth(seq).fitted(size, classes)
         boxes = guesses(random, truth, names, size)
@@ -114,7 +119,7 @@ def test_p_auc_and_false_positives_at_equal_recall():
 @pytest.mark.parametrize("ids", [(7, 8), (-1, -1)])
 @pytest.mark.parametrize(("seen", "misses"), [("x.x.x", 2), ("x..x", 0), (".x.", 0), ("xx.xx", 1)])
 def test_a_momentary_miss_is_found_missed_found(ids, seen, misses):
-    tally, before = Tally(), None
+    tally, before = DetectionCounts(), None
     for index, mark in enumerate(seen):
         walker = Label("person", (5 * index, 0, 5 * index + 40, 100), object_id=ids[0])
         bystander = Label("person", (300, 0, 340, 100), object_id=ids[1])
@@ -123,3 +128,52 @@ def test_a_momentary_miss_is_found_missed_found(ids, seen, misses):
         tally.add(judged, judged, truth, link(truth, before))
         before = truth
     assert tally.counts["momentary_misses"] == misses
+
+
+def track_counts(frames):
+    """Each frame is its labels, and for each reported box its left edge, track id and whether it arrives."""
+    counter = TrackCounter()
+    for labels, rows in frames:
+        truth, boxes = FrameLabels.of(labels), people(*[(left, 0.9) for left, _, _ in rows])
+        tracks = Tracks(
+            np.array([row[1] for row in rows], int), boxes[np.array([row[2] for row in rows], bool)]
+        )
+        counter.add_arrivals(tracks, truth, CLASSES)
+        counter.add_boxes(judge(boxes, truth, CLASSES), tracks, truth)
+    return counter.counts()
+
+
+def test_a_track_that_breaks_arrives_twice_and_keeps_its_longer_part():
+    walker, unseen = (Label("person", (left, 0, left + 40, 100), object_id=left) for left in (0, 100))
+    rows = [
+        [(0, 1, True)],
+        [(0, 1, False), (300, 5, True)],
+        [(0, 1, False)],
+        [(0, 2, True)],
+        [(0, -1, False)],
+    ]
+    assert track_counts(([walker, unseen], each) for each in rows) == {
+        **{
+            "arrivals": 3,
+            "false_arrivals": 1,
+            "identities": 2,
+            "identities_arrived": 1,
+            "repeated_arrivals": 1,
+        },
+        **{"right_identity": 3, "boxes_and_labels": 6 + 10},
+    }
+
+
+def test_labels_without_ids_give_false_arrivals_only():
+    frames = [([Label("person", (0, 0, 40, 100))], [(0, 1, True), (300, 2, True)])]
+    assert track_counts(frames) == {"arrivals": 2, "false_arrivals": 1}
+
+
+def test_a_gallery_of_many_places_keeps_the_one_that_recurs_and_counts_every_box():
+    gallery, picture = Gallery(), np.zeros((100, 100, 3), np.uint8)
+    for seq in range(500):
+        step = Step(Frame("a", "a", seq, 0, picture), fit(100, 100, 64, 32), None, None)
+        gallery.add(people((100 + 50 * seq, 0.9), *[(0, 0.9)] * (seq >= 400)), step)
+    gallery.keep_most_frequent()
+    assert (gallery.boxes, len(gallery.places)) == (600, SHOWN_PLACES)
+    assert (gallery.places[0].count, gallery.places[0].seq, gallery.places[0].last_seq) == (100, 400, 499)

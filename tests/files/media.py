@@ -12,14 +12,16 @@ from bem_cli.main import main
 from tests.detectors.models import real_model
 
 IMGSZ = 256
+LEARNED_S = 16
+"""By now the poster is suppressed, and the walker is in view."""
 SCENE = Scene(
     seed=1,
     size=(256, 192),
     fps=5,
-    figures=[Figure([(2, -30, 185), (9, 130, 185)], height=110, look=0)],
+    figures=[Figure([(LEARNED_S - 3, -30, 185), (LEARNED_S + 4, 130, 185)], height=110, look=0)],
     posters=[Poster(212, 100, height=86)],
 )
-FRAMES = 45
+FRAMES = 5 * (LEARNED_S + 4)
 
 
 def write_video(path, pictures, fps=5):

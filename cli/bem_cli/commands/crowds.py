@@ -78,8 +78,12 @@ def command(
 
 def _print_trial(trial: "Trial") -> None:
     from bem.evaluation.nms_scoring import COLUMNS
+    from bem.evaluation.tables import table
 
     size = f"{trial.frames:,} frames, {trial.labelled:,} labelled boxes"
     click.echo(f"{trial.camera}, trained on {trial.trained_on}: {size}")
-    rows = {name: [*row.mean().cells(), f"{row.ms_a_frame:.1f}"] for name, row in trial.methods.items()}
-    print_table([*(heading for heading, _, _ in COLUMNS), "Ms a frame"], rows)
+    figures = table("Method", {name: row.mean() for name, row in trial.methods.items()}, COLUMNS)
+    figures.headings.append("Ms a frame")
+    for name, row in trial.methods.items():
+        figures.rows[name].append(f"{row.ms_a_frame:.1f}")
+    print_table(figures)

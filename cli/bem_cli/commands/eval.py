@@ -1,4 +1,4 @@
-"""`bem eval`: the method beside its alternatives, on labelled footage."""
+"""`bem eval`: the method beside its alternatives, on the user's footage."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -34,14 +34,17 @@ def command(
     warm_up: float,
     settings: "Settings",
 ) -> None:
-    """Compare methods on labelled footage.
+    """Compare methods on your footage, and say which to use.
 
-    FOOTAGE is a video, an image folder, or a folder of them. Labels that lie nearby are found.
+    FOOTAGE is a video, an image folder, or a folder of them. Labels that lie nearby are found. Without
+    labels, it shows what each method hides and adds.
     """
     import cv2
 
-    from bem.evaluation.comparison import Evaluator, total
+    from bem.evaluation.advice import advise
+    from bem.evaluation.comparison import Evaluator
     from bem.evaluation.methods import METHODS
+    from bem.evaluation.records import total
     from bem.evaluation.results import Results, summarise
     from bem.labels.truth import pair_classes
 
@@ -49,42 +52,65 @@ def command(
     cv2.setNumThreads(1)  # its pool would spin against the detector
     evaluator = Evaluator(settings, chosen, warm_up)
     found = given.find(evaluator.names, [json_file, html], settings)
-    pairs = [pair_classes(each.labelled_classes(), evaluator.names, given.classes) for each in found]
+    pairs = [
+        pair_classes(each.labelled_classes(), evaluator.names, given.classes) if each.labelled else {}
+        for each in found
+    ]
 
-    parts, summaries = [], []
+    sections = []
     for each, paired in zip(found, pairs, strict=True):
         with progress_bar() as bar:
             bar.add_task(each.name, total=each.count)
-            parts.append(evaluator.compare(each, paired, lambda: bar.advance(bar.task_ids[0])))
-        summaries.append(summarise(parts[-1]))
-        _print_result(summaries[-1])
-    whole = total(parts)
-    if not whole.frames:
+            comparison = evaluator.compare(each, paired, lambda: bar.advance(bar.task_ids[0]))
+        sections.append((summarise(comparison), comparison))
+        _print_result(sections[-1][0])
+    if not any(result.frames for result, _ in sections):
         raise BemError("no frame was scored; for short footage, lower --warm-up")
+    sequences = [result for result, _ in sections if result.methods]
+    unlabelled = [result for result, _ in sections if not result.methods]
+    overall = None
+    if any(result.frames for result in sequences):
+        whole = total([comparison for result, comparison in sections if result.methods])
+        overall = summarise(whole)
+        if len(sequences) > 1:
+            sections.insert(0, (overall, whole))
+            _print_result(overall)
+    advice = advise(overall, unlabelled, settings)
+    click.echo(advice.text)
+
     results = Results(
+        advice=advice.text,
         model=Path(settings.model).name,
         conf=settings.conf,
         imgsz=settings.imgsz,
         warm_up_s=warm_up,
-        sequences=summaries,
-        total=summarise(whole),
+        sequences=sequences,
+        total=overall,
+        unlabelled=unlabelled,
     )
-    if len(parts) > 1:
-        _print_result(results.total)
     if json_file:
         json_file.write_text(results.model_dump_json(indent=1) + "\n", "utf-8")
     if html:
         from bem.evaluation.report import render_report
 
-        html.write_text(render_report(results, parts, whole), "utf-8")
+        html.write_text(render_report(results, sections, advice.method), "utf-8")
 
 
 def _print_result(result: "SequenceResult") -> None:
-    from bem.evaluation.results import COLUMNS
+    from bem.evaluation.methods import DEFAULT
+    from bem.evaluation.tables import BASELINE_NOTE, class_table, marked, method_tables
 
-    click.echo(f"{result.name}: {result.frames:,} frames, {result.methods['none'].labelled:,} labelled boxes")
+    labelled = f", {result.methods['none'].labelled:,} labelled boxes" if result.methods else ""
+    click.echo(f"{result.name}: {result.frames:,} frames{labelled}")
     for note in result.notes:
         click.echo(f"Note: {note}")
-    if result.frames:
-        rows = {name: method.cells() for name, method in result.methods.items()}
-        print_table([heading for heading, _, _ in COLUMNS], rows)
+    if not result.frames:
+        return
+    for table in method_tables(result):
+        print_table(table)
+    if any(marked(name) != name for name in result.by_class):
+        click.echo(f"{BASELINE_NOTE}\n")
+    method = DEFAULT if DEFAULT in result.by_class else list(result.by_class)[-1]
+    if result.by_class[method]:
+        click.echo(f"Every class under {method}:")
+        print_table(class_table(result, method))

@@ -75,6 +75,7 @@ def command(
     if weighting and kind != "pairs":
         raise BemError("--weighting is for --kind pairs")
     from bem.evaluation.nms_scoring import COLUMNS, score_greedy, score_learned, split
+    from bem.evaluation.tables import table
     from bem.nms.learned import Recipe
     from bem_cli.common.sampling import sample_footage
 
@@ -91,8 +92,7 @@ def command(
     if tests:
         greedy, learned = score_greedy(tests, sampler), score_learned(nms, tests, sampler)
         click.echo(f"On the {len(tests):,} frames that were held out:")
-        rows = {name: each.cells() for name, each in (greedy | {kind: learned}).items()}
-        print_table([heading for heading, _, _ in COLUMNS], rows)
+        print_table(table("Method", greedy | {kind: learned}, COLUMNS))
         if (learned.ap50 or 0) <= max(each.ap50 or 0 for each in greedy.values()):
             click.echo("It does not beat greedy NMS here: label more footage, or set --nms-iou instead.")
     click.echo(f"Wrote {out}. Use it with --nms-weights {shlex.quote(str(out))}")

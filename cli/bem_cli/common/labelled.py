@@ -1,7 +1,7 @@
 """What the commands that read labelled footage share."""
 
 import functools
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -14,6 +14,7 @@ from bem_cli.common.files import check_outputs, fps_option, progress_bar
 from bem_cli.common.options import Action
 
 if TYPE_CHECKING:
+    from bem.evaluation.tables import FigureTable
     from bem.labels.footage import Footage
     from bem_actors.settings import Settings
 
@@ -71,10 +72,8 @@ class GivenFootage:
         from bem.labels.footage import Reading, find_footage
 
         reading = Reading(self.labels, self.fps, self.first_frame, self.camera_prefix)
-        found, unlabelled = find_footage(self.footage, names, reading)
+        found = find_footage(self.footage, names, reading)
         check_outputs(outputs, [p for f in found for p in (f.media, *f.images, *f.label_files)], settings)
-        for media in unlabelled:
-            click.echo(f"Skipped {media}: it has no labels", err=True)
         return found
 
 
@@ -99,17 +98,18 @@ def choose_methods(listed: str | None, known: Collection[str]) -> list[str]:
     return chosen
 
 
-def print_table(headings: Sequence[str], rows: Mapping[str, Sequence[str]]) -> None:
-    """A row for each method."""
+def print_table(figures: "FigureTable") -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
 
+    corner, *headings = figures.headings
     columns = [Column("\n".join(heading.split(" ", 1)), justify="right") for heading in headings]
-    table = Table("Method", *columns, box=box.SIMPLE_HEAD, padding=0)
-    for name, cells in rows.items():
+    table = Table(corner, *columns, box=box.SIMPLE_HEAD, padding=0)
+    for name, cells in figures.rows.items():
         table.add_row(name, *cells)
-    Console(width=200).print(table)  # a narrow terminal must wrap figures, not cut them short
+    # A narrow terminal must wrap figures, not cut them short.
+    Console(width=200, markup=False, emoji=False).print(table)
 
 
 @contextmanager

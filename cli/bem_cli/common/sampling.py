@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import click
 import cv2
 
 from bem.detectors.load import load_detector
+from bem.errors import BemError
 from bem.labels.footage import Footage
 from bem.labels.truth import pair_classes
 from bem.nms.descriptors import Descriptor
@@ -25,7 +27,14 @@ def sample_footage(
     cv2.setNumThreads(1)  # its pool would spin against the detector
     settings = settings.model_copy(update={"nms_weights": None})  # they may name the file that is to be made
     detector = load_detector(settings, threads)
-    found = given.find(detector.info.names, [output], settings)
+    everything = given.find(detector.info.names, [output], settings)
+    if not (found := [footage for footage in everything if footage.labelled]):
+        raise BemError(
+            f"found no MOT, YOLO, COCO or VOC labels for {given.footage[0]}: name them with --labels"
+        )
+    for footage in everything:
+        if not footage.labelled:
+            click.echo(f"Skipped {footage.media}: it has no labels", err=True)
     labelled = set().union(*(footage.labelled_classes() for footage in found))
     sampler = Sampler(
         detector, settings, pair_classes(labelled, detector.info.names, given.classes), descriptors

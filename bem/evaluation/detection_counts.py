@@ -1,4 +1,4 @@
-"""The running counts of one method."""
+"""One method's boxes against the labels, counted over frames."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ ABSENT, FOUND, JUST_MISSED = range(3)
 
 
 @dataclass
-class Tally:
+class DetectionCounts:
     counts: Counter[str] = field(default_factory=Counter)
     curve: Curve = field(default_factory=Curve)
     _before: Array = field(default_factory=lambda: np.zeros(0, int))
@@ -37,6 +37,6 @@ class Tally:
         self.counts.update({name: int(marked.sum()) for name, marked in marks.items()})
         self.curve.add(judged, truth)
 
-    def merge(self, other: "Tally") -> None:
+    def merge(self, other: "DetectionCounts") -> None:
         self.counts.update(other.counts)
         self.curve.merge(other.curve)
