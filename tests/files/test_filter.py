@@ -70,9 +70,22 @@ def test_a_bad_frame_raises_and_harms_nothing(cleaner):
     assert cleaner.update(SCENE.picture(0), "bad").event.width == 256
 
 
-def test_a_wrong_setting_is_refused_by_name():
-    with pytest.raises(api.BemError, match="confidence"):
-        api.Filter(confidence=0.5)
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"confidence": 0.5}, "confidence"),
+        ({"cameras": {"a": {"min_size": 0.5, "max_size": 0.1}}}, "'a', min_size is over max_size"),
+        ({"cameras": {"*": {"min_size": 0.5}, "a*": {"max_size": 0.1}}}, r"'a\*', min_size is over max_size"),
+        (
+            {"cameras": {"a": {"zones": {"door": [[0, 0], [640, 0], [640, 480]]}}}},
+            "zones.door: .* not pixels[^;]*$",
+        ),
+        ({"cameras": {"a": {"min_size": 400}}}, "min_size: .* not pixels"),
+    ],
+)
+def test_a_wrong_setting_is_refused_by_name(settings, cause):
+    with pytest.raises(api.BemError, match=cause):
+        api.Filter(**settings)
 
 
 def test_conversion_to_supervision(filtered, cleaner):
