@@ -14,8 +14,10 @@ from bem.camera import Outcome
 from bem.core.arrays import Picture
 from bem.core.frame import Frame
 from bem.errors import BemError
+from bem.media.options import SourceOptions
 from bem.media.read_ahead import read_ahead
-from bem.media.sources import DEFAULT_FPS, Source
+from bem.media.sources import Source
+from bem.media.video import DEFAULT_FPS
 from bem.nms.load import load_detector_with_nms
 from bem.pipeline import BATCH, Pipeline, Refused
 from bem.settings import PipelineSettings
@@ -40,8 +42,7 @@ class Filter:
         try:
             self.settings = type(base).model_validate(dict(base) | changes) if changes else base
         except ValidationError as error:
-            problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
-            raise BemError("; ".join(problems)) from None
+            raise _refusal(error) from None
         self._detector = load_detector_with_nms(self.settings)
         self.names = self._detector.info.names
         """The model's class names."""
@@ -70,10 +71,17 @@ class Filter:
         return result
 
     def run(
-        self, source: str | Path, camera_id: str | None = None, fps: float | None = None
+        self, source: str | Path, camera_id: str | None = None, fps: float | None = None, **options: Any
     ) -> Iterator[Outcome]:
-        """Each frame of a video, image folder or camera, with a fresh memory. A bad frame gets a warning."""
-        with Source(source, fps) as opened, closing(self.follow(opened, camera_id)) as results:
+        """Each frame of a video, image folder or camera, with a fresh memory. A bad frame gets a warning.
+
+        The keywords are `aspect`, `ca_file` and `verify_tls`.
+        """
+        try:
+            given = SourceOptions(**options)
+        except ValidationError as error:
+            raise _refusal(error) from None
+        with Source(source, fps, options=given) as opened, closing(self.follow(opened, camera_id)) as results:
             for frame, result in results:
                 if isinstance(result, Refused):
                     warnings.warn(f"{opened.place(frame.seq)}: {result.error}", stacklevel=2)
@@ -101,6 +109,10 @@ class Filter:
                 yield waiting.popleft(), result
         if failure:
             raise failure[0]
+
+
+def _refusal(error: ValidationError) -> BemError:
+    return BemError("; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()))
 
 
 def to_supervision(event: FrameEvent | Outcome, names: tuple[str, ...]) -> "supervision.Detections":

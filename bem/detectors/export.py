@@ -13,7 +13,7 @@ from bem.detectors.load import load_network
 from bem.detectors.network import Tap
 from bem.detectors.offline import go_offline
 from bem.detectors.ultralytics_network import YoloNetwork
-from bem.errors import BemError
+from bem.errors import BemError, writing
 
 
 class Logits(torch.nn.Module):
@@ -83,6 +83,7 @@ def _convert(network: YoloNetwork, folder: Path) -> dict[str, object]:
 
 if __name__ == "__main__":
     try:
-        export(Path(sys.argv[1]), Path(sys.argv[2]))
+        with writing(f"the converted model in {sys.argv[2]}"):
+            export(Path(sys.argv[1]), Path(sys.argv[2]))
     except BemError as error:
         sys.exit(str(error))

@@ -64,7 +64,9 @@ def _from_ultralytics(name: str) -> Path:
                     raise OSError(f"the connection closed {reply.length:,} bytes early")
         except (OSError, HTTPException) as error:
             partial.unlink(missing_ok=True)
-            raise WeightsUnavailable(f"Could not download {name} ({error}). {ADVICE}") from error
+            raise WeightsUnavailable(
+                f"Could not download {name} into {path.parent} ({error}). {ADVICE}"
+            ) from error
         return partial.replace(path)
 
 

@@ -16,6 +16,7 @@ from bem.labels.formats.mot import read_mot
 from bem.labels.formats.voc import read_voc
 from bem.labels.formats.yolo import read_yolo
 from bem.labels.truth import FrameLabels
+from bem.media.options import SourceOptions
 from bem.media.sources import Source
 
 NOBODY = FrameLabels.of([])
@@ -31,6 +32,7 @@ class Reading:
     """The number in the name of the label file for a video's first frame."""
     camera_prefix: int | None = None
     """How many leading characters of an image's name tell its camera."""
+    aspect: str | None = None
 
 
 @dataclass(frozen=True)
@@ -44,13 +46,14 @@ class Footage:
     """The truth of a frame that the labels do not mention. None: such a frame is not scored."""
     label_files: list[Path]
     images: list[Path] = field(default_factory=list)
+    aspect: str | None = None
 
     @property
     def labelled(self) -> bool:
         return bool(self.label_files)
 
     def open(self) -> Source:
-        source = Source(self.media, self.fps)
+        source = Source(self.media, self.fps, options=SourceOptions(aspect=self.aspect))
         source.files = self.images
         return source
 
@@ -71,15 +74,24 @@ def find_footage(paths: Sequence[Path], names: Sequence[str], reading: Reading) 
         if reading.labels and len(every) * len(paths) > 1:
             raise BemError("--labels is for one video or image folder, but several were found")
         for media in every:
-            found += _read(media, reading.labels or layouts.find_labels(media), names, reading)
+            labels = reading.labels or layouts.find_labels(media)
+            found += map(_with_square_pixels, _read(media, labels, names, reading))
     uses = Counter(footage.name for footage in found)
     return [f if uses[f.name] == 1 else replace(f, name=f"{f.media}: {f.name}") for f in found]
+
+
+def _with_square_pixels(footage: Footage) -> Footage:
+    """Labelling tools count the pixels as they are stored, so labels are stretched as the frames are."""
+    with footage.open() as source:
+        next(source.frames(), None)
+    truths = {index: truth.stretched(source.stretch) for index, truth in footage.truths.items()}
+    return replace(footage, truths=truths)
 
 
 def _read(media: Path, labels: Path | None, names: Sequence[str], reading: Reading) -> list[Footage]:
     fps = reading.fps or _mot_frame_rate(media)
     with Source(media, fps) as source:
-        whole = Footage(source.name, media, fps, source.count, {}, None, [], source.files)
+        whole = Footage(source.name, media, fps, source.count, {}, None, [], source.files, reading.aspect)
     if labels is None:
         return _by_camera(whole, {}, reading.camera_prefix) if whole.images else [whole]
     if labels.is_dir():

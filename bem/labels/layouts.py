@@ -6,7 +6,7 @@ from pathlib import Path
 from bem.errors import BemError
 from bem.labels.formats.files import children
 from bem.labels.formats.yolo import NAME_LISTS
-from bem.media.sources import list_images
+from bem.media.image_files import list_images
 
 VIDEO_SUFFIXES = {".mp4", ".mkv", ".avi", ".mov", ".webm", ".m4v", ".mpg", ".mpeg", ".ts", ".wmv", ".flv"}
 IMAGE_FOLDERS = ("img1", "images", "jpegimages", "frames", "obj_train_data")
@@ -14,7 +14,11 @@ NOT_LABELS = {*NAME_LISTS, "readme.txt", "license.txt", "train.txt", "val.txt", 
 
 
 def label_files(folder: Path, suffix: str) -> list[Path]:
-    return [p for name, p in children(folder).items() if name.endswith(suffix) and name not in NOT_LABELS]
+    return [
+        p
+        for name, p in children(folder).items()
+        if name.endswith(suffix) and name not in NOT_LABELS and p.is_file()
+    ]
 
 
 def find_media(path: Path) -> list[Path]:
@@ -22,7 +26,9 @@ def find_media(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     inside = children(path)
-    if videos := [child for child in inside.values() if child.suffix.lower() in VIDEO_SUFFIXES]:
+    if videos := [
+        child for child in inside.values() if child.suffix.lower() in VIDEO_SUFFIXES and child.is_file()
+    ]:
         return videos
     for name in IMAGE_FOLDERS:
         if name in inside and inside[name].is_dir():

@@ -61,6 +61,9 @@ class FrameLabels:
     def scored(self) -> Array:
         return np.equal(self.roles, Role.SCORED)
 
+    def stretched(self, factors: tuple[float, float]) -> Self:
+        return self if self.relative else replace(self, xyxy=self.xyxy * (factors * 2))
+
     def in_pixels(self, size: tuple[int, int]) -> Array:
         return self.xyxy * (size * 2 if self.relative else 1)
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from bem.core.arrays import Picture
-from bem.errors import BemError
+from bem.errors import BemError, writing
 from bem.media.pictures import decode
 from bem_schemas import FrameEvent
 
@@ -60,7 +60,7 @@ class VideoWriter:
         except ValueError as error:
             raise BemError(f"cannot write H.264 video to {path}: end its name with .mp4 or .mkv") from error
         self._stream.time_base = self._stream.codec_context.time_base = MILLISECOND
-        self._last_ms = -1
+        self._path, self._last_ms, self._failed = path, -1, False
 
     def write(self, picture: Picture, ts_ms: int) -> None:
         if self._last_ms < 0:
@@ -70,9 +70,20 @@ class VideoWriter:
         frame = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(picture), "bgr24")
         self._last_ms = max(ts_ms, self._last_ms + 1)
         frame.pts, frame.time_base = self._last_ms, MILLISECOND
-        self._container.mux(self._stream.encode(frame))
+        self._encode(frame)
+
+    def _encode(self, frame: av.VideoFrame | None) -> None:
+        self._failed = True
+        with writing(self._path):
+            self._container.mux(self._stream.encode(frame))
+        self._failed = False
 
     def close(self) -> None:
-        if self._last_ms >= 0:
-            self._container.mux(self._stream.encode())
-        self._container.close()
+        try:
+            if (
+                self._last_ms >= 0 and not self._failed
+            ):  # FFmpeg crashes if it gets packets after a failed write
+                self._encode(None)
+        finally:
+            with writing(self._path):
+                self._container.close()

@@ -71,6 +71,12 @@ def decode_parts(image: bytes | Picture, size: Size, parts: Sequence[Part], exac
     return [_resize_part(picture, size, part) for part in parts]
 
 
+def within(size: Size, max_side: int | None) -> Size:
+    """The size, scaled down if its long side is over `max_side`."""
+    scale = min(1.0, max_side / max(size)) if max_side else 1.0
+    return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
+
+
 def read_header(data: bytes) -> Header:
     if not data:
         raise UnreadableFrame("empty", "the frame has no bytes")

@@ -12,7 +12,7 @@ from safetensors.numpy import save
 from bem.core.arrays import Array
 from bem.core.boxes import Boxes
 from bem.detectors.weights import fingerprint
-from bem.errors import BemError
+from bem.errors import BemError, writing
 from bem.nms import gossipnet, pairs
 from bem.nms.descriptors import Descriptor
 from bem.nms.layers import Layout, shapes
@@ -58,7 +58,8 @@ class LearnedNms:
         return pairs.choose(self.weights, proposals)
 
     def save(self, path: Path) -> None:
-        path.write_bytes(save(self.weights, {CARD_KEY: self.card.model_dump_json()}))
+        with writing(path):
+            path.write_bytes(save(self.weights, {CARD_KEY: self.card.model_dump_json()}))
 
     @classmethod
     def load(cls, path: Path, model: Path) -> Self:

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from bem.errors import BemError
+from bem.media.addresses import redact
 from bem_cli import commands
 
 
@@ -21,9 +22,18 @@ class Commands(click.Group):
         command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name}").command
         return command
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["arguments"] = list(args)
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except click.UsageError as error:
+            # click quotes the argument that it refuses, which may be an address with a password.
+            for argument in ctx.meta["arguments"]:
+                error.message = error.message.replace(argument, redact(argument))  # type: ignore[misc]
+            raise
         except BrokenPipeError:
             raise  # click ends quietly, as `bem tail | head` expects
         except (BemError, OSError) as error:

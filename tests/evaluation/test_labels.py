@@ -121,6 +121,11 @@ def test_bad_labels_are_refused_with_the_cause(tmp_path, files, cause):
         dataset(tmp_path, "images", files)
 
 
+def test_labels_are_stretched_with_a_squeezed_picture(tmp_path):
+    [footage] = dataset(tmp_path, "video.mp4", {"gt.txt": "2,1,10,10,20,50"}, aspect="4:1")
+    assert_one_person(footage)
+
+
 def test_frame_numbers_that_could_start_at_0_or_1_are_not_guessed(tmp_path):
     with pytest.raises(BemError, match="--first-frame"):
         dataset(tmp_path, "video.mp4", {"labels/video_2.txt": YOLO})

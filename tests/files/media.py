@@ -3,6 +3,7 @@
 import json
 from contextlib import closing
 
+import av
 import cv2
 from click.testing import CliRunner
 
@@ -28,6 +29,23 @@ def write_video(path, pictures, fps=5):
     with closing(VideoWriter(path, fps)) as film:
         for index, picture in enumerate(pictures):
             film.write(picture, round(1000 * index / fps))
+    return path
+
+
+def encode(path, pictures, fps=5, pixel_aspect=None, **muxer_options):
+    """H.264 with B-frames and a key frame each second, in the container that the name asks for."""
+    with av.open(path, "w", options=muxer_options) as container:
+        stream = container.add_stream(
+            "h264", fps, {"x264-params": f"bframes=2:b-adapt=0:keyint={fps}:scenecut=0"}
+        )
+        encoder = stream.codec_context
+        if pixel_aspect:
+            encoder.sample_aspect_ratio = pixel_aspect
+        for index, picture in enumerate(pictures):
+            if not index:
+                encoder.height, encoder.width = picture.shape[:2]
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
+        container.mux(stream.encode())
     return path
 
 

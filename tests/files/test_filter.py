@@ -1,4 +1,5 @@
 import json
+import resource
 import subprocess
 import sys
 
@@ -12,6 +13,7 @@ from bem.media.sources import Source
 from bem_schemas import FrameEvent
 from tests.detectors.models import real_model
 from tests.files.media import FRAMES, IMGSZ, SCENE, bem, read_lines, scene_pictures, write_images, write_video
+from tests.support import BEM
 
 
 @pytest.fixture(scope="module")
@@ -145,3 +147,34 @@ def test_a_mistake_leaves_earlier_results_alone(filtered, tmp_path, option, valu
     result = bem("filter", filtered / "gate.mp4", "--out", earlier, option, tmp_path / value, fails=True)
     assert cause in result.stderr
     assert earlier.read_text() == "kept"
+
+
+def test_a_clip_that_is_too_short_to_learn_from_says_so(filtered, tmp_path):
+    short = write_video(tmp_path / "short.mp4", scene_pictures(3))
+    assert "ended after 0.4 s, before its background could be learned" in bem("filter", short).stderr
+    assert "learned" not in bem("filter", filtered / "gate.mp4").stderr
+
+
+@pytest.mark.parametrize(
+    ("option", "name", "room"),
+    [("--video", "a.mp4", 0), ("--video", "a.mp4", 20_000), ("--video", "a.mkv", 2000), ("--out", "a", 2000)],
+)
+def test_a_file_that_cannot_grow_is_named(filtered, tmp_path, option, name, room):
+    """A limit on the size of files fails a write as a full disk does."""
+    done = subprocess.run(
+        [
+            *BEM,
+            "filter",
+            filtered / "gate.mp4",
+            "--model",
+            real_model(),
+            "--imgsz",
+            "256",
+            option,
+            tmp_path / name,
+        ],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stderr) == (1, f"Error: cannot write {tmp_path / name}: File too large\n")

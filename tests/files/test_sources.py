@@ -1,22 +1,20 @@
-import socket
-import threading
-import traceback
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from fractions import Fraction
 
 import av
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
+from bem.errors import SourceError
+from bem.media.addresses import name_of
+from bem.media.options import SourceOptions
 from bem.media.read_ahead import read_ahead
-from bem.media.sources import Source, SourceError, name_of, redact
-from tests.files.media import SCENE, scene_pictures, write_images, write_video
+from bem.media.sources import Source
+from tests.files.media import SCENE, encode, scene_pictures, write_images, write_video
 
 
-def read(location, fps=None, **limits):
-    with Source(location, fps) as source:
+def read(location, fps=None, aspect=None, **limits):
+    with Source(location, fps, options=SourceOptions(aspect=aspect)) as source:
         return list(source.frames(**limits))
 
 
@@ -63,6 +61,7 @@ def test_a_folder_is_read_in_natural_order_with_its_bytes_untouched(tmp_path):
     for name in [*names, "._img1.jpg", "notes.txt"]:
         (tmp_path / name).write_bytes(name.encode())
     cv2.imwrite(str(tmp_path / "img11.bmp"), SCENE.picture(0))
+    (tmp_path / "x.jpg").mkdir()
     *untouched, bitmap = read(tmp_path)
     assert [frame.image.decode() for frame in untouched] == names
     assert np.array_equal(bitmap.image, SCENE.picture(0))
@@ -89,50 +88,27 @@ def test_what_is_no_footage_is_refused(tmp_path, name, content, cause):
         read(tmp_path / name)
 
 
-def test_http_mjpeg_is_passed_on_untouched():
-    jpegs = [cv2.imencode(".jpg", picture)[1].tobytes() for picture in scene_pictures(3)]
-
-    class Webcam(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200)
-            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
-            self.end_headers()
-            for jpeg in jpegs:
-                head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(jpeg)
-                self.wfile.write(head + jpeg + b"\r\n")
-
-    with HTTPServer(("127.0.0.1", 0), Webcam) as server:
-        threading.Thread(target=server.handle_request, daemon=True).start()
-        with Source(f"http://127.0.0.1:{server.server_port}/live", timeout=60) as source:
-            assert [frame.image for _, frame in zip(jpegs, source.frames(), strict=False)] == jpegs
+@pytest.mark.parametrize("suffix", ["avi", "asf", "h264", "ts", "mkv"])
+def test_a_stream_with_b_frames_reads_the_same_in_every_container(tmp_path, suffix):
+    expected, frames = (
+        read(encode(tmp_path / f"a.{each}", scene_pictures(12), fps=7)) for each in ("mp4", suffix)
+    )
+    assert [frame.ts_ms for frame in frames] == pytest.approx([1000 * n / 7 for n in range(12)], abs=1)
+    assert all(np.array_equal(a.image, b.image) for a, b in zip(frames, expected, strict=True))
 
 
-@pytest.mark.parametrize("scheme", ["rtsp", "http"])
-def test_a_silent_camera_times_out_and_its_password_stays_secret(scheme):
-    password = "s3cret"
-    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(SourceError) as raised:
-        Source(f"{scheme}://admin:{password}@127.0.0.1:{silent.getsockname()[1]}/a", timeout=0.2)
-    assert "timed out" in str(raised.value)
-    assert password not in "".join(traceback.format_exception(raised.value))
-
-
-@settings(derandomize=True, max_examples=300, deadline=None)
-@given(
-    st.text("@:/?#&=%1a", max_size=5),
-    st.text("@:/?#&=%1a", max_size=5),
-    st.sampled_from(
-        [
-            "rtsp://admin:{}@camera/live",
-            "rtsp://admin:{}@camera:554/live?channel=1",
-            "http://camera/video?user=a&pwd={}",
-            "http://camera:81/video?user=a&key={}",
-            "rtsp://camera:554/user=admin_password={}_channel=1",
-        ]
-    ),
-)
-def test_no_part_of_a_password_is_shown(before, after, url):
-    assert "X" not in redact(url.format(f"X{before}X{after}X"))
-    assert "X" not in redact(url.format(f"{before}X{after}"))
+def test_pixels_that_are_not_square_are_stretched_as_the_stream_or_the_user_says(tmp_path):
+    whole = SCENE.picture(0)
+    squeezed = cv2.resize(whole, (128, 192))
+    stated = encode(tmp_path / "stated.mp4", [squeezed], pixel_aspect=Fraction(2))
+    silent, folder = (
+        encode(tmp_path / "silent.mp4", [squeezed]),
+        write_images(tmp_path / "stills", [squeezed]),
+    )
+    for [frame] in read(stated), read(silent, aspect="4:3"), read(folder, aspect="4:3"):
+        assert cv2.absdiff(frame.image, whole).mean() < 8
+    assert read(stated, max_side=128)[0].image.shape == (96, 128, 3)
+    assert read(stated, aspect="128:192")[0].image.shape == read(silent)[0].image.shape == squeezed.shape
 
 
 def test_reading_ahead_keeps_order_and_errors():

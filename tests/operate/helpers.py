@@ -87,17 +87,29 @@ class RtspCamera:
 
     PASSWORD = "hunter2-secret"
 
-    def __init__(self, folder, picture, fps):
+    def __init__(self, folder, picture, fps, transport="tcp", certificate=None):
         self._picture, self._fps, self._port = picture, fps, free_port()
-        self.url = f"rtsp://viewer:{self.PASSWORD}@127.0.0.1:{self._port}/gate"
+        self._transport = transport
+        self.url = (
+            f"{'rtsps' if certificate else 'rtsp'}://viewer:{self.PASSWORD}@127.0.0.1:{self._port}/gate"
+        )
         permissions = [{"action": "read"}, {"action": "publish"}]
         config = {
             **dict.fromkeys(["rtmp", "hls", "webrtc", "srt", "api", "metrics", "pprof", "playback"], False),
             "rtspAddress": f"127.0.0.1:{self._port}",
-            "rtspTransports": ["tcp"],
+            "rtspTransports": [transport],
             "authInternalUsers": [{"user": "viewer", "pass": self.PASSWORD, "permissions": permissions}],
             "paths": {"gate": {}},
         }
+        if transport == "udp":
+            port = free_port() & ~1
+            config |= {"rtpAddress": f"127.0.0.1:{port}", "rtcpAddress": f"127.0.0.1:{port + 1}"}
+        if certificate:
+            config |= {"rtspEncryption": "strict", "rtspsAddress": config["rtspAddress"]}
+            config |= {
+                "rtspServerCert": str(certificate),
+                "rtspServerKey": str(certificate.with_suffix(".key")),
+            }
         (folder / "mediamtx.yml").write_text(json.dumps(config))
         self._command = [need("mediamtx"), folder / "mediamtx.yml"]
 
@@ -116,10 +128,12 @@ class RtspCamera:
         options = {"preset": "ultrafast", "tune": "zerolatency", "g": str(self._fps), "threads": "1"}
         with (
             suppress(av.FFmpegError),  # the server was stopped
-            av.open(self.url, "w", format="rtsp", options={"rtsp_transport": "tcp"}) as output,
+            av.open(
+                self.url, "w", format="rtsp", options={"rtsp_transport": self._transport, "tls_verify": "0"}
+            ) as output,
         ):
             stream = output.add_stream("libx264", self._fps, options)
-            stream.height, stream.width = self._picture(0).shape[:2]
+            stream.codec_context.height, stream.codec_context.width = self._picture(0).shape[:2]
             for index in count():
                 output.mux(stream.encode(av.VideoFrame.from_ndarray(self._picture(index), "bgr24")))
                 time.sleep(1 / self._fps)

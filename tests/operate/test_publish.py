@@ -3,7 +3,8 @@ import threading
 import time
 from collections import defaultdict
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from functools import partial
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
 
 import av
@@ -13,6 +14,7 @@ import pytest
 
 from bem_actors.kafka.topics import ensure_topics
 from bem_cli.publishing.encode import encode_jpeg
+from tests.files.media import encode
 from tests.operate.helpers import Process, RtspCamera, bem, records
 from tests.support import BEM, environment, isolated_settings
 
@@ -169,3 +171,20 @@ def test_live_cameras_outlast_a_restart_and_a_hung_neighbour(settings, tmp_path,
     assert picture_of(sent["door"][0]).shape == (1080, 1920, 3)
     assert "trying again in 2 s" in publisher.output()
     assert camera.PASSWORD not in publisher.output()
+
+
+def test_hls_keeps_its_own_steps_although_it_comes_in_segments(settings, tmp_path):
+    encode(tmp_path / "a.m3u8", map(grey, range(20)), fps=5, hls_time="2", hls_list_size="0")
+    ensure_topics(settings)
+    with ThreadingHTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    ) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        source = f"gate=http://127.0.0.1:{server.server_port}/a.m3u8"
+        with Process([*BEM, "publish", "--aspect", "2:1", source], env=environment(settings)) as publisher:
+            publisher.wait_for(lambda: len(frames(settings)["gate"]) >= 20, "the frames")
+        server.shutdown()
+    sent = frames(settings)["gate"][:20]
+    # A stall of the machine may lengthen a step. None may be shortened.
+    assert min(header(b, "ts_ms") - header(a, "ts_ms") for a, b in pairwise(sent)) == 200
+    assert picture_of(sent[0]).shape == (120, 240, 3)

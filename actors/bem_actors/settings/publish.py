@@ -1,19 +1,19 @@
 """Settings of `bem publish`: the `[publish]` table."""
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr
+from pydantic import Field, SecretStr
+
+from bem.media.options import SourceOptions
 
 LIVE_FPS = 10
 LIVE_MAX_SIDE = 1920
 
 
-class Caps(BaseModel):
-    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
-
+class Caps(SourceOptions):
     fps: float | None = Field(
         default=None,
         ge=0,
         le=1000,
-        description="The most frames a second to send, or the rate of a folder of images. "
+        description="The most frames a second to send, or the rate of snapshots or of a folder of images. "
         f"0: all. Unset: {LIVE_FPS} of a live camera, all of a file.",
     )
     max_side: int | None = Field(

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bem_cli.common.files import OUTPUT, check_outputs
+from bem_cli.common.files import OUTPUT, check_outputs, write_text
 from bem_cli.common.options import with_settings
 from bem_cli.common.signals import interrupt_on_termination
 
@@ -71,4 +71,4 @@ def command(
     report = compare(settings, workload, peer, detector_only, rate, seconds)
     show(report)
     if out:
-        out.write_text(json.dumps(asdict(report), indent=2) + "\n")
+        write_text(out, json.dumps(asdict(report), indent=2) + "\n")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from bem.errors import BemError
-from bem_cli.common.files import OUTPUT
+from bem_cli.common.files import OUTPUT, write_text
 from bem_cli.common.labelled import (
     GivenFootage,
     announced,
@@ -73,7 +73,7 @@ def command(
     if not trials:
         raise BemError("no frame was scored; for short footage, lower --warm-up")
     if json_file:
-        json_file.write_bytes(TypeAdapter(list[Trial]).dump_json(trials, indent=1) + b"\n")
+        write_text(json_file, TypeAdapter(list[Trial]).dump_json(trials, indent=1).decode() + "\n")
 
 
 def _print_trial(trial: "Trial") -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from bem.errors import BemError
-from bem_cli.common.files import OUTPUT, progress_bar
+from bem_cli.common.files import OUTPUT, progress_bar, write_text
 from bem_cli.common.labelled import GivenFootage, choose_methods, print_table, warm_up_option, with_footage
 from bem_cli.common.options import with_settings
 
@@ -89,11 +89,11 @@ def command(
         unlabelled=unlabelled,
     )
     if json_file:
-        json_file.write_text(results.model_dump_json(indent=1) + "\n", "utf-8")
+        write_text(json_file, results.model_dump_json(indent=1) + "\n")
     if html:
         from bem.evaluation.report import render_report
 
-        html.write_text(render_report(results, sections, advice.method), "utf-8")
+        write_text(html, render_report(results, sections, advice.method))
 
 
 def _print_result(result: "SequenceResult") -> None:

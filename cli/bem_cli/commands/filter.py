@@ -5,15 +5,17 @@ import time
 from collections import Counter
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING
 
 import click
 
 from bem.errors import BemError
-from bem_cli.common.files import OUTPUT, check_outputs, fps_option, progress_bar
+from bem_cli.common.files import OUTPUT, check_outputs, fps_option, line_writer, progress_bar
 from bem_cli.common.options import with_settings
+from bem_cli.common.sources import with_source_options
 
 if TYPE_CHECKING:
+    from bem.media.options import SourceOptions
     from bem_actors.settings import Settings
 
 
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 @click.option("--video", type=OUTPUT, help="Write a video (.mp4 or .mkv) with the boxes drawn.")
 @click.option("--camera", help="The camera id, which picks its settings.  [default: the source's name]")
 @fps_option
+@with_source_options
 @with_settings(
     *("model", "method", "full_frames", "conf", "imgsz", "nms_iou", "nms_weights", "device", "backend")
 )
@@ -34,6 +37,7 @@ def command(
     video: Path | None,
     camera: str | None,
     fps: float | None,
+    source_options: "SourceOptions",
     settings: "Settings",
 ) -> None:
     """Filter a video, an image folder or a camera, with no Kafka or Ray."""
@@ -48,14 +52,14 @@ def command(
     out = None if out == Path("-") else out
     counts: Counter[str] = Counter()
     with ExitStack() as stack:
-        opened = stack.enter_context(Source(source, fps))
+        opened = stack.enter_context(Source(source, fps, options=source_options))
         check_outputs([out, objects, video], opened.inputs, settings)
         # Loaded before any output is opened, so that a wrong model leaves earlier results as they were.
         results = stack.enter_context(closing(Filter(settings=settings).follow(opened, camera)))
         film = video and stack.enter_context(closing(VideoWriter(video, opened.fps)))
-        frame_lines = stack.enter_context(_lines(out)) if out else sys.stdout
-        object_lines = objects and stack.enter_context(_lines(objects))
-        bar = stack.enter_context(progress_bar(shown=not frame_lines.isatty()))
+        write_event = stack.enter_context(line_writer(out))
+        write_object = objects and stack.enter_context(line_writer(objects))
+        bar = stack.enter_context(progress_bar(shown=bool(out) or not sys.stdout.isatty()))
         started = time.monotonic()
         for frame, result in bar.track(results, opened.count, description=opened.name):
             if isinstance(result, Refused):
@@ -64,9 +68,11 @@ def command(
                 continue
             event = result.event
             counts.update(frames=1, kept=len(event.detections), suppressed=len(event.suppressed))
-            print(event.model_dump_json(), file=frame_lines, flush=opened.live)
-            if object_lines:
-                object_lines.writelines(f"{message.model_dump_json()}\n" for message in result.objects)
+            counts[event.state] += 1
+            write_event(event.model_dump_json())
+            if write_object:
+                for message in result.objects:
+                    write_object(message.model_dump_json())
             if film:
                 film.write(annotate(frame.image, event), frame.ts_ms)
     if not counts["frames"]:
@@ -77,7 +83,9 @@ def command(
         + (f"; {counts['unreadable']:,} unreadable frames skipped" if counts["unreadable"] else ""),
         err=True,
     )
-
-
-def _lines(path: Path) -> TextIO:
-    return path.open("w", encoding="utf-8", newline="\n", buffering=1)
+    if not (counts["ready"] or opened.live):
+        click.echo(
+            f"Note: {opened.label} ended after {event.ts_ms / 1000:.1f} s, before its background could be "
+            "learned, so phantoms were not removed. Learning takes up to 30 s of footage.",
+            err=True,
+        )

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bem.errors import BemError
-from bem_cli.common.files import OUTPUT, check_outputs, progress_bar
+from bem.errors import BemError, writing
+from bem_cli.common.files import OUTPUT, check_outputs, progress_bar, write_text
 from bem_cli.common.options import with_settings
+from bem_cli.common.sources import with_source_options
 
 if TYPE_CHECKING:
     from bem.evaluation.probe import Probe
+    from bem.media.options import SourceOptions
     from bem_actors.settings import Settings
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
@@ -24,6 +26,7 @@ PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 @click.option("--most", type=click.IntRange(1, 100), default=8, show_default=True, help="Objects to show.")
 @click.option("--out", "-o", type=OUTPUT, help="Write the plot here (.png, .svg or .pdf).")
 @click.option("--json", "json_file", type=OUTPUT, help="Write every score here.")
+@with_source_options
 @with_settings("model", "conf", "imgsz", "nms_iou", "nms_weights", "device", "backend")
 def command(
     source: str,
@@ -32,6 +35,7 @@ def command(
     most: int,
     out: Path | None,
     json_file: Path | None,
+    source_options: "SourceOptions",
     settings: "Settings",
 ) -> None:
     """Show how scores waver as a picture is nudged.
@@ -46,7 +50,7 @@ def command(
 
     if out and out.suffix.lower() not in PLOT_SUFFIXES:
         raise BemError(f"cannot write a plot to {out}: end its name with {' or '.join(PLOT_SUFFIXES)}")
-    with Source(source) as opened:
+    with Source(source, options=source_options) as opened:
         check_outputs([out, json_file], opened.inputs, settings)
         chosen = next(islice(opened.frames(), frame, None), None)
     if chosen is None:
@@ -62,7 +66,7 @@ def command(
     if not result.objects:
         raise BemError(f"no object scores over {settings.conf} at any step: try a lower --conf")
     if json_file:
-        json_file.write_text(result.model_dump_json() + "\n", "utf-8")
+        write_text(json_file, result.model_dump_json() + "\n")
     hidden = len(result.objects) - most
     del result.objects[most:]
     _print_dips(result)
@@ -71,7 +75,8 @@ def command(
     if out:
         from bem.evaluation.probe_plot import plot_probe
 
-        plot_probe(result, picture).savefig(out)
+        with writing(out):
+            plot_probe(result, picture).savefig(out)
 
 
 def _print_dips(result: "Probe") -> None:

@@ -8,8 +8,10 @@ import click
 from bem.errors import BemError
 from bem_cli.common.options import with_settings
 from bem_cli.common.signals import interrupt_on_termination
+from bem_cli.common.sources import with_source_options
 
 if TYPE_CHECKING:
+    from bem.media.options import SourceOptions
     from bem_actors.settings import Settings
 
 
@@ -18,7 +20,8 @@ if TYPE_CHECKING:
 @click.option(
     "--fps",
     type=click.FloatRange(0, 1000),
-    help="The most frames a second, or the rate of a folder; 0 for all.  [default: 10 if live, else all]",
+    help="The most frames a second, or the rate of snapshots or a folder; 0 for all.  "
+    "[default: 10 if live, else all]",
 )
 @click.option(
     "--max-side",
@@ -30,8 +33,11 @@ if TYPE_CHECKING:
     "--realtime/--no-realtime", default=None, help="Send files at their own speed (the default), or at once."
 )
 @click.option("--loop", is_flag=True, default=None, help="Start files again when they end.")
+@with_source_options
 @with_settings("bootstrap")
-def command(settings: "Settings", sources: tuple[str, ...], **flags: Any) -> None:
+def command(
+    settings: "Settings", sources: tuple[str, ...], source_options: "SourceOptions", **flags: Any
+) -> None:
     """Send cameras to Kafka, until they end or Ctrl-C.
 
     A SOURCE is an rtsp:// or http:// address, a webcam (0, /dev/video0), a video file or a folder of images.
@@ -50,6 +56,7 @@ def command(settings: "Settings", sources: tuple[str, ...], **flags: Any) -> Non
     logging.basicConfig(format="%(asctime)s %(message)s", level=logging.INFO)
     cv2.setNumThreads(1)  # each camera has a thread already
     given = {name: value for name, value in flags.items() if value is not None}
+    given |= source_options.model_dump(exclude_unset=True)
     settings.publish = settings.publish.model_copy(update=given)
     cameras = cameras_from(sources) or settings.publish.cameras
     if not cameras:

@@ -1,12 +1,13 @@
 """What the commands that work on files share: a progress bar, and care for their inputs."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from bem.errors import BemError
+from bem.errors import BemError, writing
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -17,7 +18,7 @@ OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
 fps_option = click.option(
     "--fps",
     type=click.FloatRange(0.001, 1000),
-    help="The frame rate of an image folder (10 if not given), or one to use instead of a video's own.",
+    help="The rate of an image folder or of snapshots (10 if not given), or one to replace a video's own.",
 )
 
 
@@ -39,6 +40,28 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path], settin
 def _identity(path: Path) -> object:
     """The same for every link to one file."""
     return (path.stat().st_dev, path.stat().st_ino) if path.exists() else path.resolve()
+
+
+def write_text(path: Path, text: str) -> None:
+    with writing(path):
+        path.write_text(text, "utf-8")
+
+
+@contextmanager
+def line_writer(path: Path | None) -> Iterator[Callable[[str], None]]:
+    """Yields a function that writes a line at once, to the file or else to standard output."""
+    file = path.open("w", encoding="utf-8", newline="\n") if path else None
+
+    def write(line: str) -> None:
+        with writing(path or "to standard output"):
+            print(line, file=file, flush=True)
+
+    try:
+        yield write
+    finally:
+        if file:
+            with writing(path):
+                file.close()
 
 
 def progress_bar(shown: bool = True) -> "Progress":

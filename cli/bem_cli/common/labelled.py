@@ -12,6 +12,7 @@ import click
 from bem.errors import BemError
 from bem_cli.common.files import check_outputs, fps_option, progress_bar
 from bem_cli.common.options import Action
+from bem_cli.common.sources import aspect_option
 
 if TYPE_CHECKING:
     from bem.evaluation.tables import FigureTable
@@ -30,6 +31,7 @@ FOOTAGE_OPTIONS = (
         help="Use this class, found by the model's classes A and B. Repeat it.  [default: all labelled]",
     ),
     fps_option,
+    aspect_option,
     click.option(
         "--first-frame", type=click.IntRange(0), help="The number in the first frame's label file name."
     ),
@@ -64,6 +66,7 @@ class GivenFootage:
     fps: float | None
     first_frame: int | None
     camera_prefix: int | None
+    aspect: str | None
 
     def find(
         self, names: Sequence[str], outputs: Iterable[Path | None], settings: "Settings"
@@ -71,7 +74,7 @@ class GivenFootage:
         """`names` are the model's classes. Refuses outputs that would overwrite footage or labels."""
         from bem.labels.footage import Reading, find_footage
 
-        reading = Reading(self.labels, self.fps, self.first_frame, self.camera_prefix)
+        reading = Reading(self.labels, self.fps, self.first_frame, self.camera_prefix, self.aspect)
         found = find_footage(self.footage, names, reading)
         check_outputs(outputs, [p for f in found for p in (f.media, *f.images, *f.label_files)], settings)
         return found

@@ -44,7 +44,7 @@ def examine(settings: Settings) -> Iterator[CheckResult]:
     yield _check("model", lambda: _model(settings.model_copy(update={"device": "cpu"} if elsewhere else {})))
     with ThreadPoolExecutor(16) as pool:
         yield from pool.map(
-            lambda item: _check("camera", lambda: _camera(*item)), settings.publish.cameras.items()
+            lambda item: _check("camera", lambda: _camera(settings, *item)), settings.publish.cameras.items()
         )
 
 
@@ -109,10 +109,12 @@ def _model(settings: Settings) -> str:
     return f"{settings.model} runs; classes: {len(detector.info.names)}"
 
 
-def _camera(camera_id: str, camera: SourceSettings) -> str:
+def _camera(settings: Settings, camera_id: str, camera: SourceSettings) -> str:
     try:
         check_cameras({camera_id: camera})
-        with Source(camera.source.get_secret_value()) as source:
+        with Source(
+            camera.source.get_secret_value(), options=settings.publish.caps_for(camera, True)
+        ) as source:
             if next(source.frames(), None) is None:
                 raise BemError(f"{source.label} sent no frame")
     except BemError as error:

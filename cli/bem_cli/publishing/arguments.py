@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 from pydantic import SecretStr
 
 from bem.errors import BemError, UnreadableFrame
-from bem.media.sources import Source, is_live, name_of, redact
+from bem.media.addresses import SECRETS_START, is_live, name_of, redact
+from bem.media.sources import Source
 from bem_actors.kafka.keys import camera_id_of
 from bem_actors.settings.publish import SourceSettings
 
@@ -15,14 +16,22 @@ from bem_actors.settings.publish import SourceSettings
 def cameras_from(arguments: Sequence[str]) -> dict[str, SourceSettings]:
     cameras: dict[str, SourceSettings] = {}
     for argument in arguments:
-        named = None if os.path.exists(argument) else re.fullmatch(r"([^=:]+)=(.+)", argument)
-        camera_id, location = named.groups() if named else (name_of(argument), argument)
+        camera_id, location = _split(argument)
         if camera_id in cameras:
             raise BemError(
                 f"two sources have the camera id {camera_id!r}: write one as ID={redact(location)}"
             )
         cameras[camera_id] = SourceSettings(source=SecretStr(location))
     return cameras
+
+
+def _split(argument: str) -> tuple[str, str]:
+    """The `=` of `host/x?password=...` names no camera: what follows it would be shown as a missing file."""
+    if not os.path.exists(argument) and (named := re.fullmatch(r"([^=:]+)=(.+)", argument)):
+        camera_id, location = named.groups()
+        if os.path.exists(location) or "://" in location or not SECRETS_START.search(f"{camera_id}="):
+            return camera_id, location
+    return name_of(argument), argument
 
 
 def check_cameras(cameras: Mapping[str, SourceSettings]) -> None:

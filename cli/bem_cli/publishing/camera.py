@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bem.core.frame import Frame
-from bem.errors import BemError
-from bem.media.sources import Source, SourceError, is_live, redact
+from bem.errors import BemError, SourceError
+from bem.media.addresses import is_live, redact
+from bem.media.sources import Source
 from bem_actors.settings import Settings
 from bem_actors.settings.publish import SourceSettings
 from bem_cli.publishing.encode import frame_bytes
@@ -21,6 +22,8 @@ FIRST_RETRY_S, LAST_RETRY_S = 1, 30
 STEADY_S = 10
 """A connection that lasted so long starts the back-off afresh."""
 MAX_DRIFT_MS = 1000
+LONGEST_WAIT_MS = 10_000
+"""A longer step in a stream's times is a jump, not a pause."""
 
 HasRoom = Callable[[str, int], bool]
 """Whether a camera that has sent so many frames may send another now."""
@@ -69,7 +72,7 @@ class CameraPublisher(threading.Thread):
     def _play_file(self) -> None:
         folder_rate = self._caps.fps if Path(self._location).is_dir() else None
         while not self.stopping.is_set():
-            with Source(self._location, fps=folder_rate or None) as source:
+            with Source(self._location, folder_rate or None, options=self._caps) as source:
                 begins_ms = max(_now_ms(), self._ts_ms + round(1000 / source.fps))
                 began = time.monotonic() + (begins_ms - _now_ms()) / 1000
                 for frame in self._frames(source):
@@ -84,7 +87,7 @@ class CameraPublisher(threading.Thread):
         while not self.stopping.is_set():
             connected = None
             try:
-                with Source(self._location) as source:
+                with Source(self._location, options=self._caps) as source:
                     log.info("%r: connected to %s", self.camera_id, source.label)
                     connected = time.monotonic()
                     self._relay(source)
@@ -109,6 +112,9 @@ class CameraPublisher(threading.Thread):
             else:
                 stepped = self._ts_ms + max(frame.ts_ms - previous_ms, 1)
             previous_ms = frame.ts_ms
+            if source.comes_in_bursts and 0 < stepped - now < LONGEST_WAIT_MS:
+                self.stopping.wait((stepped - now) / 1000)
+                now = stepped
             self._send(frame, min(max(stepped, now - MAX_DRIFT_MS), now))
 
     def _frames(self, source: Source) -> Iterator[Frame]:

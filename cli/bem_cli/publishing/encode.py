@@ -8,13 +8,7 @@ import simplejpeg
 
 from bem.core.arrays import Picture
 from bem.errors import UnreadableFrame
-from bem.media.pictures import decode, measure
-
-
-def within(size: tuple[int, int], max_side: int | None) -> tuple[int, int]:
-    """The size, scaled down if its long side is over `max_side`."""
-    scale = min(1.0, max_side / max(size)) if max_side else 1.0
-    return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
+from bem.media.pictures import decode, measure, within
 
 
 def encode_jpeg(picture: Picture, quality: int = 85, max_side: int | None = None) -> bytes:

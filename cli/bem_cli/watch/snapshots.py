@@ -8,8 +8,8 @@ from kafka import KafkaConsumer, TopicPartition
 from kafka.errors import KafkaError
 
 from bem.core.arrays import Picture
-from bem.media.pictures import decode, measure
-from bem_cli.publishing.encode import encode_jpeg, within
+from bem.media.pictures import decode, measure, within
+from bem_cli.publishing.encode import encode_jpeg
 from bem_schemas.base import Box
 
 FETCH_TIMEOUT_S = 3
