@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 from functools import partial
 from typing import TYPE_CHECKING, Self
 
-from bem.detectors.load import device_of
+from bem.detectors.devices import device_of
 from bem.detectors.weights import find_weights
 from bem.errors import BemError
 from bem.nms.load import load_detector_with_nms, load_nms
@@ -140,8 +140,8 @@ def _locate_weights(settings: Settings) -> tuple[Settings, dict[str, WeightsBund
     settings = settings.model_copy(update={"model": str(weights), "nms_weights": nms})
     load_nms(settings, weights)
     if not cluster.ray_address(settings):
-        device_of(settings)
-        return settings, None
+        # Ray also counts GPUs that torch cannot use, and would size the detectors for those.
+        return settings.model_copy(update={"device": "cpu"} if device_of(settings) == "cpu" else {}), None
     if settings.device not in ("auto", "cpu", "cuda"):
         raise BemError("On a Ray cluster the device is auto, cpu or cuda: Ray chooses each detector's GPU")
     files = {"model": weights, "nms_weights": nms}

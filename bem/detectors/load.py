@@ -1,12 +1,11 @@
-"""Chooses a device and a back end, and loads the model on them."""
+"""Chooses a back end, and loads the model on it."""
 
-import ctypes
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import cv2
 
+from bem.detectors.devices import device_of
 from bem.detectors.interface import Detector
 from bem.detectors.openvino_detector import OpenVinoDetector, exported
 from bem.detectors.settings import DetectorSettings
@@ -43,33 +42,6 @@ def load_detector(
     network = load_network(weights)
     torch.set_num_threads(threads)
     return TorchDetector(network, settings, device, as_gpu=device != "cpu")
-
-
-def device_of(settings: DetectorSettings) -> str:
-    """`cpu` or `cuda:N`. Imports torch only on a machine with NVIDIA's driver."""
-    if settings.device == "cpu" or (settings.device == "auto" and settings.backend == "openvino"):
-        return "cpu"
-    if settings.device == "auto":
-        return "cuda:0" if count_gpus() else "cpu"
-    named = re.fullmatch(r"cuda(?::(\d+))?", settings.device)
-    if not named:
-        raise BemError(f"The device {settings.device!r} is not one of auto, cpu, cuda and cuda:N.")
-    index = int(named[1] or 0)
-    if index >= count_gpus():
-        raise BemError(f"The device is {settings.device}, but this process sees {count_gpus()} CUDA GPUs.")
-    return f"cuda:{index}"
-
-
-def count_gpus() -> int:
-    for driver in ("libcuda.so.1", "nvcuda.dll"):
-        try:
-            ctypes.CDLL(driver)
-        except OSError:
-            continue
-        import torch
-
-        return torch.cuda.device_count()
-    return 0
 
 
 def load_network(weights: Path) -> "Network":

@@ -12,7 +12,7 @@ from torch import Tensor
 from torchvision.ops import batched_nms
 
 from bem.detectors.boxes import MAX_BOXES, MAX_RAW_BOXES
-from bem.detectors.gpu import Graphs, paint_on_device
+from bem.detectors.gpu import Graphs, paint_on_device, without_tf32
 from bem.detectors.inputs import in_view, input_size, paint
 from bem.detectors.interface import DetectorOutput, InferenceRequest, Raw
 from bem.detectors.network import Network, Outputs
@@ -44,7 +44,10 @@ class TorchDetector:
     @torch.inference_mode()
     def detect(self, requests: Sequence[InferenceRequest]) -> list[DetectorOutput | UnreadableFrame]:
         results: Results = {}
-        with torch.cuda.device(self._device) if self._device.type == "cuda" else nullcontext():
+        with (
+            torch.cuda.device(self._device) if self._device.type == "cuda" else nullcontext(),
+            without_tf32() if self._as_gpu and self._exact else nullcontext(),
+        ):
             while not self._run(requests, results):
                 self._forward = None  # gives up the graphs' memory
                 torch.cuda.empty_cache()
@@ -64,7 +67,7 @@ class TorchDetector:
                 assert ahead is not None
                 pictures, refused = ahead
                 outputs = self._forward(pictures)
-                ahead = next(painted, None)  # decoded while the GPU works on this batch
+                ahead = next(painted, None)  # what the CPU decodes overlaps with the GPU's work
                 read = self._read(outputs, pictures, [requests[index] for index in batch])
                 results |= {index: refused.get(row, read[row]) for row, index in enumerate(batch)}
         except torch.OutOfMemoryError as error:

@@ -1,5 +1,7 @@
 """The GPU's path on the CPU. Only `Recorder`, which is all CUDA calls, is replaced."""
 
+from unittest.mock import MagicMock
+
 import numpy as np
 import pytest
 import torch
@@ -69,7 +71,7 @@ def test_a_batch_of_all_kinds_agrees_with_the_cpu(yolo, detector):
     assert_agrees_with_the_cpu(yolo, mixed_requests(), detector.detect(mixed_requests()))
 
 
-def test_a_raw_job_in_a_batch_gets_its_own_boxes_before_nms(yolo, detector):
+def test_a_raw_request_in_a_batch_gets_its_own_boxes_before_nms(yolo, detector):
     requests = [request_for(PICTURE[:, ::-1], imgsz=256), request_for(PICTURE, imgsz=256, raw=True)]
     plain, ours = detector.detect(requests)
     (theirs,) = load_detector(DetectorSettings(model=yolo, precision="full", device="cpu"), 1).detect(
@@ -108,6 +110,47 @@ def test_no_memory_for_one_frame_is_an_error_and_no_frames_fault(detector, monke
     with pytest.raises(BemError, match="too little free memory") as caught:
         detector.detect(mixed_requests()[:3])
     assert not isinstance(caught.value, UnreadableFrame)
+
+
+def test_the_device_is_drained_before_it_decodes(detector, monkeypatch):
+    calls, decode = [], gpu.decode_jpeg
+    monkeypatch.setattr(torch.cpu, "synchronize", lambda _: calls.append("drain"))
+    monkeypatch.setattr(gpu, "decode_jpeg", lambda *arguments: calls.append("decode") or decode(*arguments))
+    detector.detect([request_for(jpeg(PICTURE), imgsz=size) for size in (128, 256)])
+    assert calls == ["drain", "decode"] * 2
+
+
+def test_graphs_are_few_and_an_unused_one_gives_way(yolo, detector, monkeypatch):
+    captured, record = [], Replayer.record
+    monkeypatch.setattr(Replayer, "record", lambda *a: captured.append(a[2].shape[1]) or record(*a))
+    monkeypatch.setattr(gpu, "MOST_GRAPHS", 2)
+    monkeypatch.setattr(gpu, "EVICTABLE_AFTER_CALLS", 3)
+    for size in 128, 192, 256, 192:
+        requests = [request_for(PICTURE, imgsz=size)]
+        assert_agrees_with_the_cpu(yolo, requests, detector.detect(requests))
+    assert captured == [128, 192]
+    detector.detect([request_for(PICTURE, imgsz=256)])
+    assert captured == [128, 192, 256]
+    assert [shape[1] for shape in detector._forward._graphs] == [192, 256]
+
+
+def test_all_graphs_are_captured_on_one_stream(monkeypatch):
+    cuda = MagicMock(Stream=MagicMock)
+    monkeypatch.setattr(torch, "cuda", cuda)
+    recorder = gpu.Recorder()
+    for _ in range(2):
+        recorder.record(lambda _: None, None)
+    first, second = (call.args[2] for call in cuda.graph.call_args_list)
+    assert first is second
+
+
+def test_full_precision_turns_tf32_off_for_its_own_passes_only(yolo, monkeypatch):
+    monkeypatch.setattr(gpu, "Recorder", Replayer)
+    settings, during = DetectorSettings(model=yolo, precision="full"), set()
+    network = load_network(find_weights(settings))
+    network.register_forward_hook(lambda *_: during.add(torch.backends.cudnn.conv.fp32_precision))
+    TorchDetector(network, settings, "cpu", as_gpu=True).detect([request_for(PICTURE, imgsz=128)])
+    assert (during, torch.backends.cudnn.conv.fp32_precision) == ({"ieee"}, "tf32")
 
 
 def test_a_capturable_pass_never_reads_a_value_back(yolo):

@@ -124,3 +124,14 @@ load_detector(DetectorSettings(model={yolo!r}, device="cpu"))
 print([name for name in ("openvino", "openvino_telemetry", "torch", "ultralytics") if sys.modules.get(name)])
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "['openvino']"
+
+
+def test_a_model_that_is_no_longer_used_gives_its_place_to_another_shape(yolo, monkeypatch):
+    for name, value in ("MOST_MODELS", 1), ("MORE_FOR_A_CORE", 0), ("EVICTABLE_AFTER_S", 0):
+        monkeypatch.setattr(f"bem.detectors.openvino_models.{name}", value)
+    detector = load_detector(DetectorSettings(model=yolo, device="cpu"), 1)
+    first, second = (request_for(photo(), imgsz=size) for size in (96, 128))
+    for request in first, second:
+        detector.detect([request] * EARNED_BY_REQUESTS)
+        wait_for(lambda size=request.view.size: detector._models._idle[size, 1], "the shape's own model")
+    assert not detector._models._idle[first.view.size, 1]

@@ -36,7 +36,9 @@ class PooledDetector:
 
 class DetectorPool:
     def __init__(self, settings: Settings, sizing: Sizing, weights: Any, load: Loader) -> None:
-        if sizing.gpu_share:
+        if settings.device.startswith(
+            "cuda"
+        ):  # `auto` stays, so that a GPU that does not work is passed over
             settings = settings.model_copy(update={"device": "cuda"})
         self._settings, self._sizing = settings, sizing
         self._arguments = settings, sizing.threads, weights, load

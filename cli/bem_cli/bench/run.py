@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from bem.detectors.load import device_of
+from bem.detectors.devices import device_of
 from bem.detectors.weights import find_weights
 from bem.nms.load import load_detector_with_nms
 from bem_actors.settings import Settings

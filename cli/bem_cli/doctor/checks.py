@@ -9,7 +9,7 @@ import numpy as np
 from kafka.errors import KafkaError
 
 from bem.core.frame import Frame
-from bem.detectors.load import device_of
+from bem.detectors.devices import device_of, why_not_gpu
 from bem.errors import BemError
 from bem.media.sources import Source
 from bem.nms.load import load_detector_with_nms
@@ -95,6 +95,8 @@ def _ray(settings: Settings) -> str:
 def _device(settings: Settings) -> str:
     if cluster.ray_address(settings):
         return f"{settings.device}, on Ray's workers"
+    if problem := why_not_gpu(settings):
+        return f"cpu, because {problem}"
     try:
         return device_of(settings)
     except BemError as error:
