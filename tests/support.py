@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import urllib.error
 import urllib.request
 import uuid
 from contextlib import closing
@@ -102,11 +103,17 @@ class RunningService:
         self._log.close()
 
     def ready(self):
+        return self.waiting_for() is None
+
+    def waiting_for(self):
         assert self.process.poll() is None, self.log()
         try:
-            return self.get("/readyz")
+            self.get("/readyz")
+        except urllib.error.HTTPError as not_ready:
+            with not_ready:
+                return not_ready.read().decode().strip()
         except OSError:
-            return False
+            return "its port"
 
     def get(self, path):
         with urllib.request.urlopen(f"http://127.0.0.1:{self.port}{path}", timeout=30) as response:

@@ -11,7 +11,7 @@ from bem.detectors.devices import device_of
 from bem.detectors.weights import find_weights
 from bem.errors import BemError
 from bem.nms.load import load_detector_with_nms, load_nms
-from bem_actors.kafka.clients import KafkaUnavailable
+from bem_actors.kafka.errors import KafkaUnavailable
 from bem_actors.kafka.topics import ensure_topics
 from bem_actors.monitoring.metrics import Metrics
 from bem_actors.monitoring.server import serve

@@ -12,7 +12,7 @@ class Command(Message):
 
     command_id: str
     camera_id: str
-    action: Literal["reset", "learn"]
+    action: Literal["reset", "learn", "forget"]
     box: Box | None = Field(default=None, description="For `learn`: the region to take for background.")
     confirmed: bool = Field(default=False, description="Learn even if a protected object is in the region.")
 

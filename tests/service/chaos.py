@@ -9,15 +9,18 @@ import subprocess
 import tempfile
 import time
 from collections import Counter, defaultdict
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from itertools import cycle, islice
 from pathlib import Path
 
 import click
 import psutil
 
+from bem_actors.kafka import clients
+from bem_actors.kafka.topics import ensure_topics, topic_ids
 from bem_actors.supervision.cluster import environment, private_home, stay_on_loopback
 from bem_cli.broker import Broker
+from bem_schemas import Command
 from tests.detectors.models import real_model
 from tests.service.traffic import Traffic, actors, alive, by_camera, interleaved, street, without_service
 from tests.support import RunningService, free_port, isolated_settings, wait_for
@@ -25,10 +28,46 @@ from tests.support import RunningService, free_port, isolated_settings, wait_for
 FAULTS = (
     *("kill-source", "kill-detector", "kill-memory", "kill-sink", "kill-node", "kill-service"),
     *("kill-broker", "freeze-sink", "freeze-source", "freeze-detector", "rebalance"),
+    *("delete-frames", "delete-commands"),
 )
 NEAR_FRAMES = 10
 # Ray kills a replaced actor that stays frozen after 5 s, which would leave nothing to wake.
 SYSTEM = {"worker_niceness": 0, "kill_worker_timeout_milliseconds": 20_000, "enable_worker_prestart": False}
+
+
+class LocalCluster:
+    """Ray nodes on loopback. The first is the head."""
+
+    def __init__(self, stack, folder):
+        stay_on_loopback()
+        from ray.cluster_utils import Cluster
+
+        self._cluster, self._folder = Cluster(), folder
+        stack.callback(self._cluster.shutdown)
+
+    @property
+    def address(self):
+        return self._cluster.address
+
+    def add_node(self, cores=1):
+        """Its raylet, of which its actors are children."""
+        with environment(private_home(self._folder)):
+            head = {} if self._cluster.head_node else {"_system_config": dict(SYSTEM)}
+            node = self._cluster.add_node(
+                num_cpus=cores, include_dashboard=False, object_store_memory=2**28, **head
+            )
+        return raylet_of(node)
+
+    def kill_node(self, chance):
+        node = chance.choice(sorted(self._cluster.worker_nodes, key=lambda node: node.node_id))
+        for process in [raylet_of(node), *raylet_of(node).children(recursive=True)]:
+            with suppress(psutil.Error):
+                process.kill()
+        self._cluster.remove_node(node, allow_graceful=False)
+
+
+def raylet_of(node):
+    return psutil.Process(node.all_processes["raylet"][0].process.pid)
 
 
 class World:
@@ -37,11 +76,7 @@ class World:
     def __init__(self, stack, folder, seed, nodes=3, **changes):
         self.stack, self.folder, self.random = stack, folder, random.Random(seed)
         self.broker = stack.enter_context(Broker(folder=folder / "kafka"))
-        stay_on_loopback()
-        from ray.cluster_utils import Cluster
-
-        self.cluster = Cluster()
-        stack.callback(self.cluster.shutdown)
+        self.cluster = LocalCluster(stack, folder)
         for _ in range(nodes):
             self.add_node()
         self.settings = isolated_settings(self.broker, ray_address=self.cluster.address, **changes)
@@ -49,17 +84,10 @@ class World:
         stack.callback(self.wake)
 
     def add_node(self):
-        with environment(private_home(self.folder)):
-            head = {} if self.cluster.head_node else {"_system_config": dict(SYSTEM)}
-            self.cluster.add_node(num_cpus=1, include_dashboard=False, object_store_memory=2**28, **head)
+        self.cluster.add_node()
 
     def kill_node(self):
-        node = self.random.choice(sorted(self.cluster.worker_nodes, key=lambda node: node.node_id))
-        raylet = psutil.Process(node.all_processes["raylet"][0].process.pid)
-        for process in [raylet, *raylet.children(recursive=True)]:
-            with suppress(psutil.Error):
-                process.kill()
-        self.cluster.remove_node(node, allow_graceful=False)
+        self.cluster.kill_node(self.random)
 
     def start(self, settings):
         return self.stack.enter_context(RunningService(settings))
@@ -72,6 +100,13 @@ class World:
         elif fault == "rebalance":
             other = {"metrics_port": free_port(), "detectors": 1, "lanes": 1}
             self.second = self.start(self.settings.model_copy(update=other))
+        elif action == "delete":
+            with closing(clients.admin(self.settings)) as admin:
+                name = getattr(self.settings.topics, target)
+                before = topic_ids(admin, self.settings)[name]
+                admin.delete_topics([name])
+                wait_for(lambda: topic_ids(admin, self.settings).get(name) != before, "the topic to go")
+            ensure_topics(self.settings)
         elif target == "service":
             self.service.process.kill()
             self.service.process.wait()
@@ -105,8 +140,26 @@ class World:
         return woken
 
 
+def wait_for_events(traffic, frames):
+    def arrived():
+        while traffic.poll(20):
+            pass
+        seen = {(event["camera_id"], event["seq"]) for event in traffic.events}
+        return all((frame.camera_id, frame.seq) in seen for frame in frames)
+
+    wait_for(arrived, f"the events of {len(frames)} frames")
+
+
+def send_command(traffic, command_id, camera_id):
+    """Learns a corner in which nobody walks. Returns the id of its answer."""
+    command = Command(command_id=command_id, camera_id=camera_id, action="learn", box=(0, 0, 32, 32))
+    topic = traffic.settings.topics.commands
+    traffic.producer.send(topic, command.model_dump_json().encode(), camera_id.encode()).get(300)
+    return f"command/{command_id}"
+
+
 def run(world, frames, faults):
-    """Each fault strikes while frames are in flight. Returns the seconds until all cameras flowed again."""
+    """Each fault strikes while frames and a command are in flight. Returns the seconds to recover."""
     cameras = len({frame.camera_id for frame in frames})
     share = len(frames) // len(faults)
     recoveries = defaultdict(list)
@@ -114,11 +167,19 @@ def run(world, frames, faults):
         for number, fault in enumerate(faults):
             due = frames[number * share : (number + 1) * share if number + 1 < len(faults) else None]
             before, after = due[:-cameras], due[-cameras:]
-            ids = traffic.send(before)
-            traffic.outcomes(ids[: world.random.randint(1, len(ids) // 4)])
+            traffic.send(before)
+            wait_for_events(traffic, before[: world.random.randint(1, len(before) // 4)])
+            command = send_command(traffic, str(number), world.random.choice(before).camera_id)
+            # What is unread in a topic goes with it, through no fault of the service.
+            if fault == "delete-frames":
+                wait_for_events(traffic, before)
+            elif fault == "delete-commands":
+                traffic.outcomes([command])
             struck = time.monotonic()
             world.inject(fault)
-            traffic.through(after)
+            traffic.send(after)
+            wait_for_events(traffic, after)
+            traffic.outcomes([command])
             recoveries[fault].append(round(time.monotonic() - struck, 1))
             woken = world.wake()
             wait_for(world.service.ready, "the service to be ready")
@@ -167,7 +228,7 @@ def overlap(a, b):
     return max(min(a[2], b[2]) - max(a[0], b[0]), 0) * max(min(a[3], b[3]) - max(a[1], b[1]), 0)
 
 
-def audit(settings, frames):
+def audit(settings, frames, commands):
     """Raises AssertionError at a broken guarantee. Returns the counts, with faults and without."""
     events = committed(settings, settings.topics.detections)
     assert committed(settings, settings.topics.dead_letters) == []
@@ -177,6 +238,9 @@ def audit(settings, frames):
         assert [event["seq"] for event in got[camera]] == [frame["seq"] for frame in sent[camera]], camera
     assert len(events) == len(frames)
     objects = committed(settings, settings.topics.objects)
+    ids = [message["event_id"] for message in events + objects]
+    assert len(set(ids)) == len(ids), "an event_id came twice"
+    assert [m["command_id"] for m in objects if "command_id" in m] == [str(n) for n in range(commands)]
     arrivals = Counter((m["camera_id"], m["track_id"]) for m in objects if m["type"] == "arrived")
     assert set(arrivals.values()) == {1}, arrivals
     calm = without_service(settings, frames)
@@ -210,7 +274,7 @@ def main(faults, only, seconds, cameras, lanes, seed, hang_s, apart):
         sizes = {"imgsz": 320, "lanes": lanes, "detectors": lanes, "hang_s": hang_s}
         world = World(stack, folder, seed, model=real_model(), **sizes)
         print("Seconds to recover:", run(world, frames, list(islice(cycle(kinds), faults))))
-        audit(world.settings, frames)
+        audit(world.settings, frames, commands=faults)
     print("Passed")
 
 

@@ -7,6 +7,7 @@ import logging
 import os
 import sys
 import time
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -26,7 +27,7 @@ class Faulty:
         self.info = self._real.info
 
     def detect(self, requests):
-        cues = [request.image.rpartition(b"\xff\xd9")[2] for request in requests]
+        cues = [bytes(request.image).rpartition(b"\xff\xd9")[2] for request in requests]
         if self._broken.exists():
             raise RuntimeError("the device has fallen off the bus")
         if b"crash" in cues:
@@ -35,11 +36,13 @@ class Faulty:
             logging.getLogger("bem.detectors").warning("the device is running hot")
         if b"stall" in cues:
             time.sleep(STALL_S)
-        refusal = UnreadableFrame("corrupt", "Only the detector's decoder minds this frame.")
-        return [
-            refusal if cue == b"refuse" else s
-            for cue, s in zip(cues, self._real.detect(requests), strict=True)
-        ]
+        return [_spoil(*pair) for pair in zip(cues, self._real.detect(requests), strict=True)]
+
+
+def _spoil(cue, output):
+    if cue == b"refuse":
+        return UnreadableFrame("corrupt", "Only the detector's decoder minds this frame.")
+    return replace(output, embedding=None) if cue == b"garble" else output
 
 
 if __name__ == "__main__":

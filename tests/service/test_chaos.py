@@ -7,8 +7,8 @@ from tests.service.chaos import arrivals_again
 
 def test_a_short_chaos_run_keeps_the_guarantees(real_small_model):
     need("kcat")
-    kinds = ["kill-source", "kill-memory", "kill-node", "freeze-sink", "rebalance"]
-    options = ["--faults=5", "--cameras=4", "--seconds=50", "--lanes=1", "--hang-s=5", "--apart"]
+    kinds = ["kill-source", "kill-memory", "kill-node", "freeze-sink", "rebalance", "delete-frames"]
+    options = ["--faults=6", "--cameras=4", "--seconds=50", "--lanes=1", "--hang-s=5", "--apart"]
     command = [sys.executable, "-m", "tests.service.chaos", *options, *(f"--only={kind}" for kind in kinds)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=1200)
     assert done.returncode == 0, done.stdout + done.stderr

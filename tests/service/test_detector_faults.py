@@ -21,7 +21,7 @@ def faulty_service(settings, broken):
 
 @pytest.fixture(scope="module")
 def service(small, tmp_path_factory):
-    with faulty_service(small(full_frames=True), tmp_path_factory.mktemp("device") / "broken") as service:
+    with faulty_service(small(method="paper"), tmp_path_factory.mktemp("device") / "broken") as service:
         yield service
 
 
@@ -61,8 +61,20 @@ def test_only_the_frames_at_fault_are_dead_lettered(service):
     ]
 
 
+def test_truncated_frames_and_errors_in_the_method_restart_nothing(service):
+    before, frames = restarts(service), cued("flawed", [b"", b"garble", *[b""] * 8])
+    frames[2:8] = [replace(frame, image=frame.image[:5000]) for frame in frames[2:8]]
+    reasons = [outcome.get("reason") for outcome in service.traffic.through(frames)]
+    assert reasons == [None, "internal_error", *["corrupt"] * 6, None, None]
+    assert restarts(service) == before
+    assert "Camera 'flawed': its method failed" in service.log()
+
+
 def test_a_broken_device_stops_the_service_and_discards_nothing(small, tmp_path):
-    with faulty_service(small(full_frames=True), tmp_path / "broken") as service:
+    with faulty_service(small(), tmp_path / "broken") as service:
+        # With the gate on, later frames build on one that the detector refuses, and are replayed without it.
+        outcomes = service.traffic.through(cued("gated", [b"", b"", b"refuse", b""]))
+        assert [outcome.get("reason") for outcome in outcomes] == [None, None, "corrupt", None]
         (tmp_path / "broken").touch()
         ids = service.traffic.send(cued("unlucky", [b""] * 5))
         assert service.process.wait(300) == 1

@@ -75,7 +75,8 @@ def run_epoch(workers, lengths, random, crashes):
     for partition, length in enumerate(lengths):
         for offset in range(workers.offsets.get(("frames", partition), 0), length):
             backlog.add(InputRecord("frames", partition, offset))
-    committer = Committer(workers, in_flight, group=None, on_commit=lambda *_: None)
+    consumer = SimpleNamespace(group=None, check_topics=lambda: None)
+    committer = Committer(workers, in_flight, consumer, on_commit=lambda *_: None)
     committer.start()
     while backlog:
         records = [backlog.take() for _ in range(random.randint(1, min(len(backlog), 6)))]

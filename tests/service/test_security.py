@@ -1,7 +1,12 @@
 """TLS, mutual TLS and SASL against the real broker."""
 
+import base64
+import json
 import subprocess
+import threading
+import time
 from contextlib import closing
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import psutil
 import pytest
@@ -9,7 +14,8 @@ from kafka.admin import ScramMechanism, UserScramCredentialUpsertion
 
 from bem.errors import BemError
 from bem_actors.kafka import clients
-from bem_actors.kafka.clients import KafkaUnavailable
+from bem_actors.kafka.errors import KafkaUnavailable
+from bem_actors.kafka.topics import ensure_topics
 from bem_cli.broker import Broker
 from tests.programs import need
 from tests.service.traffic import Traffic, street
@@ -49,7 +55,10 @@ def secure(tmp_path_factory):
         "ssl.truststore.type": "PEM",
         "ssl.truststore.location": client_cert,
         "listener.name.ssl.ssl.client.auth": "required",
-        "sasl.enabled.mechanisms": ",".join(MECHANISMS),
+        "sasl.enabled.mechanisms": ",".join([*MECHANISMS, "OAUTHBEARER"]),
+        jaas.format(
+            "oauthbearer"
+        ): f'{module}.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";',
         jaas.format("plain"): f'{module}.plain.PlainLoginModule required user_bem="{PASSWORD}";',
         jaas.format("scram-sha-256"): f"{module}.scram.ScramLoginModule required;",
         jaas.format("scram-sha-512"): f"{module}.scram.ScramLoginModule required;",
@@ -100,6 +109,56 @@ def test_run_says_in_one_line_that_the_password_is_wrong(secure, real_small_mode
     assert done.returncode == 1
     assert done.stderr.splitlines()[-1].startswith("Error: Kafka refused the login")
     assert "not-the-password" not in done.stderr and "Traceback" not in done.stderr
+
+
+def token(valid_s):
+    """An unsigned JWT, which is what Kafka's default validator takes."""
+    claims = {"sub": "bem", "iat": int(time.time()) - 1000, "exp": int(time.time()) + valid_s}
+    parts = (
+        base64.urlsafe_b64encode(json.dumps(part).encode()).decode() for part in ({"alg": "none"}, claims)
+    )
+    return "".join(f"{part.rstrip('=')}." for part in parts)
+
+
+class OAuthServer(BaseHTTPRequestHandler):
+    def do_POST(self):
+        form = self.rfile.read(int(self.headers["Content-Length"]))
+        known = (
+            self.headers["Authorization"] == f"Basic {base64.b64encode(f'bem:{PASSWORD}'.encode()).decode()}"
+        )
+        self.send_response(200 if known and form == b"grant_type=client_credentials&scope=kafka" else 401)
+        self.end_headers()
+        self.wfile.write(json.dumps({"access_token": token(600)}).encode())
+
+
+def test_oauthbearer_takes_its_token_from_a_server(secure, refusing):
+    with HTTPServer(("127.0.0.1", 0), OAuthServer) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/token"
+        oauth = {"sasl_mechanism": "OAUTHBEARER", "token_url": url, "token_scope": "kafka"}
+        try:
+            assert ensure_topics(secure("sasl", oauth)) == 8
+            with pytest.raises(BemError, match="token_url answers 401"):
+                clients.admin(secure("sasl", oauth | {"password": "not-the-password"}))
+        finally:
+            server.shutdown()
+    with pytest.raises(KafkaUnavailable, match=r"Cannot reach kafka\.token_url"):
+        clients.admin(secure("sasl", oauth | {"token_url": f"http://{refusing}/token"}))
+
+
+def test_oauthbearer_takes_its_token_from_a_command(secure):
+    def by(*command):
+        return secure(
+            "sasl",
+            {"sasl_mechanism": "OAUTHBEARER", "token_command": command, "username": None, "password": None},
+        )
+
+    for connect in (clients.admin, clients.consumer, clients.producer):
+        connect(by("echo", token(600))).close()
+    with pytest.raises(BemError, match="does not take the token"):
+        clients.admin(by("echo", token(-600)))
+    with pytest.raises(BemError, match=r"Cannot run kafka\.token_command /no/such/signer"):
+        clients.admin(by("/no/such/signer"))
 
 
 def test_mutual_tls_checks_both_ends(secure):

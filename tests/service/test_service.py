@@ -5,6 +5,7 @@ import ipaddress
 import json
 import struct
 import subprocess
+import time
 import zlib
 from dataclasses import replace
 from pathlib import Path
@@ -168,6 +169,18 @@ def test_wild_clocks_and_numbers_cost_no_frame(traffic, frames):
     assert (event["seq"], event["ts_ms"]) == (int(event["event_id"].rpartition("/")[2]), ahead)
 
 
+def test_a_clock_in_another_unit_is_named(service, traffic, frames):
+    units = {"seconds": time.time(), "microseconds": time.time() * 1e6, "nanoseconds": time.time_ns()}
+    *events, letter = traffic.through(
+        replace(frames[0], camera_id=unit, ts_ms=int(now)) for unit, now in units.items()
+    )
+    assert letter["reason"] == "bad_header" and "nanoseconds: send milliseconds" in letter["detail"]
+    for event in events:
+        warning = f"Camera '{event['camera_id']}': its ts_ms {event['ts_ms']} looks like {event['camera_id']}"
+        wait_for(lambda warning=warning: warning in service.log(), "the warning")
+    assert service.log().count("looks like") == 2
+
+
 def test_boxes_follow_the_size_and_not_the_format(traffic, frames):
     picture = cv2.imdecode(np.frombuffer(frames[0].image, np.uint8), cv2.IMREAD_COLOR)
 
@@ -233,6 +246,9 @@ def test_mistaken_commands_are_answered(service, traffic):
     sent = [traffic.producer.send(service.settings.topics.commands, value, b"nobody") for value in values]
     letter, ack = traffic.outcomes(traffic.ids(sent))
     assert (letter["reason"], ack["status"]) == ("bad_command", "refused")
+    huge = json.dumps({"command_id": "x" * 900_000, "camera_id": "nobody", "action": "reset"}).encode()
+    sent = [traffic.producer.send(service.settings.topics.commands, huge, b"nobody")]
+    assert traffic.outcomes(traffic.ids(sent))[0]["reason"] == "bad_command"
 
 
 def test_tail_filters_by_camera_class_and_topic(service, streets):

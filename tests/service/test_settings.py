@@ -6,6 +6,7 @@ from bem.errors import BemError
 from bem_actors.settings import load_settings
 
 TOML = 'conf = 0.3\nimgsz = 320\ngroup = "file"\n\n[cameras."Gate 1"]\nconf = 0.5\n\n[kafka]\nsecurity_protocol = "SASL_SSL"\nusername = "me"\n'  # noqa: E501
+OAUTH = "[kafka]\nsecurity_protocol = 'SASL_SSL'\nsasl_mechanism = 'OAUTHBEARER'\nusername = 'me'\npassword = 'hunter2'\n"  # noqa: E501
 
 
 def written(tmp_path, content):
@@ -20,7 +21,7 @@ def written(tmp_path, content):
 def test_flags_come_before_variables_and_those_before_the_file(tmp_path, monkeypatch, saved):
     monkeypatch.setenv("BEM_CONF", "0.4")
     monkeypatch.setenv("BEM_IMGSZ", "416")
-    monkeypatch.setenv("BEM_KAFKA__PASSWORD", "12345")
+    monkeypatch.setenv("BEM_KAFKA__PASSWORD", "12345\n")  # as from a file
     settings = load_settings(written(tmp_path, saved), imgsz=512, model=None)
     assert (settings.group, settings.conf, settings.imgsz, settings.model) == ("file", 0.4, 512, "yolo11n.pt")
     assert (settings.kafka.username, settings.kafka.password.get_secret_value()) == ("me", "12345")
@@ -38,6 +39,9 @@ def test_flags_come_before_variables_and_those_before_the_file(tmp_path, monkeyp
         ("[kafka]\npassword = 'hunter2'", "Wrong setting kafka: .* needs security_protocol"),
         ("[kafka]\npasword = 'hunter2'", "Unknown setting kafka.pasword"),
         ("[kafka]\npassword = hunter2", "not valid TOML: .*line 2"),
+        (OAUTH, "either token_url or token_command"),
+        (f"{OAUTH}token_url = 'http://hunter2.example/token'", "token_url must begin with https"),
+        ("[kafka]\ntoken_command = ['hunter2']", "need sasl_mechanism OAUTHBEARER"),
         ("conf = 0.3".encode("utf-16"), "save it as UTF-8"),
     ],
 )

@@ -95,6 +95,16 @@ class Traffic:
         wait_for(complete, f"the outcomes of {len(ids)} frames", **limit)
         return [self.by_id[event_id] for event_id in ids]
 
+    def events_of(self, camera_id, count):
+        """The camera's events, once there are so many."""
+
+        def enough():
+            self.poll(20)
+            events = by_camera(self.events)[camera_id]
+            return len(events) >= count and events
+
+        return wait_for(enough, f"{count} events of {camera_id}")
+
     def through(self, frames, **options):
         return self.outcomes(self.send(frames, **options))
 

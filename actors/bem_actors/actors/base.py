@@ -10,6 +10,7 @@ from typing import Any
 
 import cv2
 import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from bem_actors.supervision.cluster import REAL_HOME
 from bem_actors.supervision.heartbeat import Health
@@ -58,10 +59,15 @@ def compute_in_turn() -> None:
         os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
-def spawn(kind: type, *arguments: Any, **resources: float) -> Any:
-    """Only detectors reserve cores: a lane must be able to start on a cluster that they fill."""
-    options = {"num_cpus": 0, "scheduling_strategy": "SPREAD", "enable_task_events": False} | resources
-    return _remote(kind).options(**options).remote(*arguments)
+def spawn(kind: type, *arguments: Any, **options: Any) -> Any:
+    defaults = {"num_cpus": 0, "scheduling_strategy": "SPREAD", "enable_task_events": False}
+    return _remote(kind).options(**defaults | options).remote(*arguments)
+
+
+def spawn_here(kind: type, *arguments: Any) -> Any:
+    """On the caller's node, within the cores that the caller has reserved."""
+    node = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    return spawn(kind, *arguments, scheduling_strategy=node)
 
 
 @cache

@@ -1,16 +1,13 @@
-"""Holds some cameras' memories and tracks, and applies their frames in order."""
+"""Holds some cameras' backgrounds and tracks, and applies their frames in order."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import ray
-from pydantic import BaseModel
 
-from bem.camera import Camera
 from bem.detectors.interface import DetectorOutput, InferenceRequest, ModelInfo
 from bem.errors import UnreadableFrame
 from bem_actors.actors.base import Actor, compute_in_turn
-from bem_actors.kafka.state import state_key
 from bem_actors.lane.batch import (
     ApplyCommand,
     CameraKey,
@@ -22,6 +19,7 @@ from bem_actors.lane.batch import (
     Save,
     Step,
 )
+from bem_actors.lane.hosted_camera import HostedCamera, MemoryOutput
 from bem_actors.monitoring.delta import MetricsDelta
 from bem_actors.settings import Settings
 
@@ -32,8 +30,8 @@ class MemoryActor(Actor):
     def __init__(self, settings: Settings, info: ModelInfo) -> None:
         super().__init__()
         compute_in_turn()
-        self._settings, self._topics, self._info = settings, settings.topics, info
-        self._cameras: dict[CameraKey, Camera] = {}
+        self._settings, self._info = settings, info
+        self._cameras: dict[CameraKey, HostedCamera] = {}
         self._detector: Any = None
 
     def begin(self) -> None:
@@ -51,62 +49,47 @@ class MemoryActor(Actor):
         look like a hung memory.
         """
         outputs: DetectorOutputs = ray.get(awaited[0]) if awaited else ()
+        self._replay_without_refused(steps, outputs)
         self._detector = detector
-        records: list[OutputRecord] = []
-        metrics = MetricsDelta()
-        touched: dict[CameraKey, bool] = {}
+        out = MemoryOutput()
         with self.working():
-            for step, output in zip(steps, _output_for_each(steps, outputs), strict=True):
-                touched[step.camera_key] = isinstance(step, Save)
-                match step:
-                    case Observe(camera_key=camera_key, gate_result=gate_result):
-                        outcome = self._cameras[camera_key].update(gate_result, output)
-                        records.append(_message(self._topics.detections, camera_key, outcome.event))
-                        records += (
-                            _message(self._topics.objects, camera_key, each) for each in outcome.objects
-                        )
-                        metrics.add_frame(camera_key.partition, outcome.event, outcome.objects)
-                    case ApplyCommand(camera_key=camera_key, command=command):
-                        ack = self._cameras[camera_key].apply_command(command)
-                        records.append(_message(self._topics.objects, camera_key, ack))
-                        metrics.count("commands", ack.status)
-                    case Restore():
-                        self._restore(step, metrics)
-                    case Drop(camera_key=camera_key):
-                        del self._cameras[camera_key], touched[camera_key]
-            for camera_key, everything in touched.items():
-                for part, value in self._cameras[camera_key].snapshot(everything).items():
-                    key = state_key(part.encode(), camera_key.camera_id)
-                    records.append(OutputRecord(self._topics.state, key, value, camera_key.partition))
-            metrics.observe(self.busy_s(), "stage_seconds", "memory")
-        return records, metrics
+            for step in steps:
+                self._apply(step, outputs, out)
+            for key, last_step in {step.camera_key: step for step in steps}.items():
+                if not isinstance(last_step, Drop):
+                    self._cameras[key].save(isinstance(last_step, Save), out)
+            out.metrics.observe(self.busy_s(), "stage_seconds", "memory")
+        return out.records, out.metrics
 
-    def _restore(self, step: Restore, metrics: MetricsDelta) -> None:
-        camera_id = step.camera_key.camera_id
-        camera = self._cameras[step.camera_key] = Camera(camera_id, self._settings, self._info, self._detect)
-        for part, reason, detail in camera.restore(step.parts):
-            metrics.count("state_set_aside", reason)
-            metrics.notes.append(f"Camera {camera_id!r}: its stored {part!r} was set aside: {detail}")
+    def _apply(self, step: Step, outputs: DetectorOutputs, out: MemoryOutput) -> None:
+        match step:
+            case Observe(key, gate_result, request):
+                output = None if request is None else outputs[request]
+                if isinstance(output, UnreadableFrame):
+                    self._cameras[key].refuse(gate_result, output, out)
+                else:
+                    self._cameras[key].observe(gate_result, output, out)
+            case ApplyCommand(key, command, ts_ms):
+                self._cameras[key].apply_command(command, ts_ms, out)
+            case Restore(key, chunks):
+                self._cameras[key] = HostedCamera(key, self._settings, self._info, self._detect)
+                self._cameras[key].restore(chunks, out)
+            case Drop(key):
+                del self._cameras[key]
+
+    def _replay_without_refused(self, steps: list[Step], outputs: DetectorOutputs) -> None:
+        """Later frames build on one that the gate has passed, unless every frame gets a full pass."""
+        if self._settings.full_frames or self._settings.method == "paper":
+            return
+        errors = {
+            step.gate_result.event_id: output
+            for step in steps
+            if isinstance(step, Observe) and step.request is not None
+            if isinstance(output := outputs[step.request], UnreadableFrame)
+        }
+        if errors:
+            raise DetectorRefused(errors)
 
     def _detect(self, requests: Sequence[InferenceRequest]) -> list[DetectorOutput | UnreadableFrame]:
         outputs, _ = self._detector.detect.remote(list(requests))
         return list(ray.get(outputs))
-
-
-def _output_for_each(steps: list[Step], outputs: DetectorOutputs) -> list[DetectorOutput | None]:
-    found: list[DetectorOutput | None] = []
-    errors = {}
-    for step in steps:
-        if not isinstance(step, Observe) or step.request is None:
-            found.append(None)
-        elif isinstance(output := outputs[step.request], UnreadableFrame):
-            errors[step.gate_result.event_id] = output
-        else:
-            found.append(output)
-    if errors:
-        raise DetectorRefused(errors)
-    return found
-
-
-def _message(topic: str, camera_key: CameraKey, message: BaseModel) -> OutputRecord:
-    return OutputRecord(topic, camera_key.camera_id.encode(), message.model_dump_json().encode())

@@ -1,6 +1,6 @@
 """Publishes a lane's events, state and offsets in one transaction."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import lru_cache
 from itertools import chain
 
@@ -9,7 +9,8 @@ from kafka.structs import ConsumerGroupMetadata
 
 from bem_actors.actors.base import Actor
 from bem_actors.kafka import clients
-from bem_actors.kafka.topics import MAX_MESSAGE_BYTES
+from bem_actors.kafka.hanging import end_hanging_transaction
+from bem_actors.kafka.topic_checks import MESSAGE_BYTES
 from bem_actors.lane.batch import Offsets, OutputRecord
 from bem_actors.lane.commit import transact
 from bem_actors.settings import Settings
@@ -18,7 +19,7 @@ COMMIT_LIMIT_S = 20
 """kafka-python's commit has no timeout of its own, so the lane gives up on the sink after this."""
 PRODUCER = {
     "transaction_timeout_ms": 10_000,  # an open transaction holds up every reader
-    "max_request_size": MAX_MESSAGE_BYTES,
+    "max_request_size": MESSAGE_BYTES,
     "batch_size": 2**18,
     "linger_ms": 1000,  # the commit sends everything
     "retry_backoff_ms": 5,  # a transaction that follows another closely is refused until that has settled
@@ -36,15 +37,19 @@ class SinkActor(Actor):
     def close(self) -> None:
         self._open.close()
 
-    def begin(self) -> None:
-        """A new epoch. Kafka aborts the open transaction of this id, and fences whoever held it."""
-        with self.working():
+    def begin(self) -> list[str]:
+        """A new epoch, which ends the last transaction of this id. Returns lines for the log."""
+        with self.working(), closing(clients.admin(self._settings)) as admin:
             self.close()
+            # First, since taking up the id makes Kafka forget whether that transaction was committed.
+            notes = end_hanging_transaction(admin, self._settings, self._id)
             self._producer = clients.producer(self._settings, transactional_id=self._id, **PRODUCER)
             self._open.callback(self._producer.close, timeout=0)
-            self._producer.init_transactions()
+            self._producer.init_transactions()  # aborts it if it is open, and fences whoever held the id
+            notes += end_hanging_transaction(admin, self._settings, self._id)
             self._partition_of = lru_cache(maxsize=2**15)(self._choose_partition)
             self._next_number = 0
+            return notes
 
     def commit(
         self, numbers: range, offsets: Offsets, group: ConsumerGroupMetadata, *parts: list[OutputRecord]

@@ -12,7 +12,7 @@ from kafka.errors import FencedInstanceIdError, KafkaError
 
 from bem.errors import BemError
 from bem_actors.actors.base import Actor, compute_in_turn
-from bem_actors.kafka.clients import KafkaUnavailable
+from bem_actors.kafka.errors import KafkaUnavailable, TopicDeleted
 from bem_actors.kafka.topics import ensure_topics
 from bem_actors.lane.batch import DetectorRefused
 from bem_actors.lane.consumer import LaneConsumer, Rebalanced
@@ -40,8 +40,9 @@ class SourceActor(Actor):
         self._handle = ray.get_runtime_context().current_actor
         threading.Thread(target=self._run, name="source", daemon=True).start()
 
-    def report(self, detectors: Mapping[str, Any] | None, stop: bool) -> LaneReport:
+    def report(self, detectors: Mapping[str, Any] | None, lanes: int, stop: bool) -> LaneReport:
         """The supervisor's one call. It names the detectors whenever they have changed."""
+        self._status.lanes = lanes
         if detectors is not None:
             self._status.set_detectors(detectors)
         if stop:
@@ -79,6 +80,9 @@ class SourceActor(Actor):
             epoch.run()
         except Rebalanced:
             self._status.post(MetricsDelta(notes=[f"Lane {self._plan.name} rejoins: the group has changed"]))
+        except TopicDeleted as gone:
+            self._status.post(MetricsDelta(notes=[f"Lane {self._plan.name} starts anew: {gone} was deleted"]))
+            self._disconnect()
         except Exception as error:
             self._status.report.waiting_for = "its recovery"
             self._recover(error, epoch.progressed)

@@ -10,6 +10,8 @@ from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.errors import KafkaTimeoutError
 
 from bem.errors import BemError
+from bem_actors.kafka.errors import KafkaUnavailable
+from bem_actors.kafka.oauth import TokenProvider
 from bem_actors.kafka.patches import patch_transport
 from bem_actors.kafka.refusals import net_client
 from bem_actors.settings import Settings
@@ -17,10 +19,6 @@ from bem_actors.settings import Settings
 Client = TypeVar("Client")
 RECORD_OVERHEAD = 2**16
 """Room for a frame's key, headers and batch."""
-
-
-class KafkaUnavailable(BemError):
-    """No broker answers. The service waits; other commands stop."""
 
 
 def producer(settings: Settings, **config: Any) -> KafkaProducer:
@@ -70,8 +68,11 @@ def _connect(kind: Callable[..., Client], settings: Settings, config: dict[str, 
     }
     if kind is not KafkaAdminClient:
         common["metrics_enabled"] = False
-    if kafka.password:
+    if kafka.security_protocol.startswith("SASL"):
         common["sasl_mechanism"] = kafka.sasl_mechanism
+    if kafka.sasl_mechanism == "OAUTHBEARER":
+        common["sasl_oauth_token_provider"] = TokenProvider(kafka)
+    elif kafka.password:
         common["sasl_plain_username"] = kafka.username
         common["sasl_plain_password"] = kafka.password.get_secret_value()
     if kafka.security_protocol.endswith("SSL"):

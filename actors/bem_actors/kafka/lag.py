@@ -1,22 +1,27 @@
 """How far the group is behind."""
 
-import threading
-from contextlib import closing
+from typing import NamedTuple
 
 from kafka import KafkaAdminClient, TopicPartition
 from kafka.admin import OffsetSpec
-from kafka.errors import CoordinatorNotAvailableError, KafkaError
+from kafka.errors import CoordinatorNotAvailableError
 
-from bem.errors import BemError
-from bem_actors.kafka import clients
 from bem_actors.kafka.topics import partition_counts
 from bem_actors.settings import Settings
 
-LAG_INTERVAL_S = 2
+
+class PartitionOffsets(NamedTuple):
+    start: int
+    served: int
+    """Every frame before this one has a committed outcome, or is gone."""
+    end: int
+
+    @property
+    def lag(self) -> int:
+        return max(self.end - self.served, 0)
 
 
-def group_lag(admin: KafkaAdminClient, settings: Settings) -> dict[int, int]:
-    """For each partition, the frames that have no committed outcome yet."""
+def frame_offsets(admin: KafkaAdminClient, settings: Settings) -> dict[int, PartitionOffsets]:
     topic = settings.topics.frames
     partitions = [TopicPartition(topic, n) for n in range(partition_counts(admin, settings).get(topic, 0))]
     try:
@@ -25,29 +30,15 @@ def group_lag(admin: KafkaAdminClient, settings: Settings) -> dict[int, int]:
         committed = {}
     starts = admin.list_partition_offsets(dict.fromkeys(partitions, OffsetSpec.EARLIEST))
     ends = admin.list_partition_offsets(dict.fromkeys(partitions, OffsetSpec.LATEST))
-    done = {partition: offset.offset for partition, offset in committed.items()}
+    done = {place: offset.offset for place, offset in committed.items()}
     return {
-        partition.partition: max(ends[partition].offset - max(done.get(partition, 0), start.offset), 0)
-        for partition, start in starts.items()
+        place.partition: PartitionOffsets(
+            start.offset, max(done.get(place, 0), start.offset), ends[place].offset
+        )
+        for place, start in starts.items()
     }
 
 
-class LagMonitor(threading.Thread):
-    """Asks Kafka itself, so that lag shows while lanes are down. `lag` is None while Kafka is away."""
-
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(name="lag", daemon=True)
-        self._settings = settings
-        self.lag: dict[int, int] | None = {}
-        self.stopping = threading.Event()
-
-    def run(self) -> None:
-        while not self.stopping.is_set():
-            try:
-                with closing(clients.admin(self._settings, request_timeout_ms=10_000)) as admin:
-                    while not self.stopping.is_set():
-                        self.lag = group_lag(admin, self._settings)
-                        self.stopping.wait(LAG_INTERVAL_S)
-            except (BemError, KafkaError):
-                self.lag = None
-                self.stopping.wait(1)
+def group_lag(admin: KafkaAdminClient, settings: Settings) -> dict[int, int]:
+    """For each partition, the frames that have no committed outcome yet."""
+    return {partition: offsets.lag for partition, offsets in frame_offsets(admin, settings).items()}

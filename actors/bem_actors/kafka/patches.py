@@ -4,10 +4,28 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from kafka.admin import AbortTransactionSpec
 from kafka.net import transport
 
 Receive = Callable[[Any], tuple[bytes, Exception | None]]
 READ_BYTES = 2**20
+
+
+def broker_count(admin: Any) -> int:
+    """`describe_cluster` raises KeyError on the answer of Kafka before 3.7."""
+    return len(admin._manager.cluster.brokers())
+
+
+def write_marker(admin: Any, part: AbortTransactionSpec, commit: bool) -> None:
+    """As `abort_transaction`, but it can commit too."""
+
+    async def send() -> None:
+        (leader,) = await admin._async_get_leader_for_partitions([part.topic_partition])
+        request = admin._abort_transaction_request(part)
+        request.markers[0].transaction_result = commit
+        admin._abort_transaction_process_response(await admin._manager.send(request, node_id=leader), part)
+
+    admin._manager.run(send)
 
 
 def patch_transport() -> None:

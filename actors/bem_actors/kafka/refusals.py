@@ -16,21 +16,25 @@ def net_client(**config: Any) -> KafkaNetClient:
 
 
 class _StopsAtRefusal(KafkaConnectionManager):
-    _refusal: str | None = None
+    _refusal: BemError | None = None
 
     def get_connection(self, *arguments: Any, **options: Any) -> Any:
         if self.bootstrapped:
             return super().get_connection(*arguments, **options)
         if self._refusal:
-            raise BemError(self._refusal)
+            raise self._refusal
         connection = super().get_connection(*arguments, **options)
         connection.init_future.add_errback(self._note)
         return connection
 
     def _note(self, error: Exception) -> None:
-        if isinstance(error, SaslAuthenticationFailedError):
-            self._refusal = "Kafka refused the login: wrong kafka.username or kafka.password"
+        if isinstance(error, BemError):  # from our own provider of tokens
+            self._refusal = error
+        elif isinstance(error, SaslAuthenticationFailedError):
+            by_token = self.config["sasl_mechanism"] == "OAUTHBEARER"
+            why = "it does not take the token" if by_token else "wrong kafka.username or kafka.password"
+            self._refusal = BemError(f"Kafka refused the login: {why}")
         elif isinstance(error, UnsupportedSaslMechanismError):
-            self._refusal = f"Kafka does not offer this kafka.sasl_mechanism: {error}"
+            self._refusal = BemError(f"Kafka does not offer this kafka.sasl_mechanism: {error}")
         elif "CERTIFICATE" in str(error) or "_ALERT_" in str(error):
-            self._refusal = f"TLS to Kafka failed; check kafka.ca_file and kafka.cert_file: {error}"
+            self._refusal = BemError(f"TLS to Kafka failed; check kafka.ca_file and kafka.cert_file: {error}")

@@ -22,7 +22,7 @@ class CameraKey(NamedTuple):
 
 class Restore(NamedTuple):
     camera_key: CameraKey
-    parts: dict[str, bytes]
+    chunks: dict[str, bytes]
 
 
 class Observe(NamedTuple):
@@ -35,6 +35,7 @@ class Observe(NamedTuple):
 class ApplyCommand(NamedTuple):
     camera_key: CameraKey
     command: Command
+    ts_ms: int
 
 
 class Save(NamedTuple):
@@ -51,7 +52,8 @@ Step = Restore | Observe | ApplyCommand | Save | Drop
 class OutputRecord(NamedTuple):
     topic: str
     key: bytes | None
-    value: bytes
+    value: bytes | None
+    """None deletes the key from the state topic."""
     partition: int | None = None
     """Unset: by the key."""
 

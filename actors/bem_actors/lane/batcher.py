@@ -11,12 +11,14 @@ from bem_actors.kafka.frames import InputRecord, read_frame
 from bem_actors.kafka.keys import camera_id_of
 from bem_actors.lane.backlog import Backlog
 from bem_actors.lane.batch import LaneBatch, OutputRecord
+from bem_actors.lane.dead_letters import dead_letter
 from bem_actors.lane.poison_pills import PoisonPills
 from bem_actors.lane.registry import CameraRegistry
 from bem_actors.settings import Settings
-from bem_schemas import Command, CommandAck, DeadLetter
+from bem_schemas import Command, CommandAck
 
 BATCH_BYTES = 16 * 2**20
+COMMAND_BYTES = 2**16
 BATCH_RECORDS = 2000
 """Dead letters are cheap, and do not count towards `batch_size`."""
 DETECTOR_S = 0.25
@@ -86,13 +88,15 @@ class Batcher:
             raise UnreadableFrame("skipped", f"The frame waited {age:.1f} s; max_lag_s is {limit:g}.")
 
     def _add_command(self, batch: LaneBatch, record: InputRecord) -> None:
+        if len(record.value) > COMMAND_BYTES:  # its answer repeats parts of it, and must fit in a record
+            raise UnreadableFrame("bad_command", f"Not a command: it has over {COMMAND_BYTES:,} bytes.")
         try:
             command = Command.model_validate_json(record.value)
         except ValidationError as error:
             first = error.errors()[0]
             detail = f"Not a command: {'.'.join(map(str, first['loc']))} {first['msg']}"
             raise UnreadableFrame("bad_command", detail) from None
-        if not self._registry.apply_command(batch, record.partition, command):
+        if not self._registry.apply_command(batch, record, command):
             ack = CommandAck(
                 event_id=record.event_id,
                 camera_id=command.camera_id,
@@ -110,15 +114,9 @@ class Batcher:
         camera_id = None
         with suppress(UnreadableFrame):
             camera_id = camera_id_of(record.key)
-        letter = DeadLetter(
-            event_id=record.event_id,
-            camera_id=camera_id,
-            reason=error.reason,
-            detail=error.detail,
-            count=record.expired or 1,
+        count = record.expired or 1
+        batch.output.append(
+            dead_letter(self._topics, record.event_id, camera_id, error, batch.metrics, count)
         )
-        key = record.key if camera_id else None
-        batch.output.append(OutputRecord(self._topics.dead_letters, key, letter.model_dump_json().encode()))
-        batch.metrics.count("dead_letters", error.reason, by=letter.count)
         if record.expired:
             batch.metrics.notes.append(f"At {record.event_id}: {error.detail}")

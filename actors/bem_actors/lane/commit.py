@@ -14,6 +14,7 @@ from bem_actors.lane.in_flight import InFlightBatch, InFlightQueue
 from bem_actors.monitoring.delta import MetricsDelta
 
 if TYPE_CHECKING:
+    from bem_actors.lane.consumer import LaneConsumer
     from bem_actors.lane.workers import LaneWorkers
 
 IDLE_CHECK_S = 0.5
@@ -27,11 +28,12 @@ class Committer(threading.Thread):
         self,
         workers: "LaneWorkers",
         in_flight: InFlightQueue,
-        group: ConsumerGroupMetadata,
+        consumer: "LaneConsumer",
         on_commit: OnCommit,
     ) -> None:
         super().__init__(name="committer", daemon=True)
-        self._workers, self._in_flight, self._group, self._on_commit = workers, in_flight, group, on_commit
+        self._workers, self._in_flight, self._on_commit = workers, in_flight, on_commit
+        self._group, self._check_topics = consumer.group, consumer.check_topics
         self.stopping = threading.Event()
         self.error: Exception | None = None
 
@@ -49,7 +51,9 @@ class Committer(threading.Thread):
         self._get(self._in_flight.batches()[0].applied)
         due = list(takewhile(lambda sent: self._workers.ready(sent.applied), self._in_flight.batches()))
 
-        # 2. Gather the offsets that they reach, and their metrics. This raises if any work on them failed.
+        # 2. Gather the offsets that they reach, and their metrics. This raises if any work on them failed,
+        # or if a topic has been deleted, since they may then be offsets in another topic of the same name.
+        self._check_topics()
         offsets: Offsets = {}
         metrics = MetricsDelta()
         for sent in due:

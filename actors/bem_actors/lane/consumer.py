@@ -2,23 +2,27 @@
 
 import time
 from collections.abc import Collection
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from typing import Any
 
 from kafka import ConsumerRebalanceListener, TopicPartition
 from kafka.admin import MemberToRemove
 from kafka.coordinator.assignors.range import RangePartitionAssignor
-from kafka.errors import KafkaTimeoutError, OffsetOutOfRangeError
+from kafka.errors import KafkaError, KafkaTimeoutError, OffsetOutOfRangeError
 from kafka.structs import ConsumerGroupMetadata
 
 from bem_actors.kafka import clients
+from bem_actors.kafka.claims import Claim
+from bem_actors.kafka.errors import TopicDeleted
 from bem_actors.kafka.frames import InputRecord
+from bem_actors.kafka.topics import topic_ids
 from bem_actors.lane.backlog import Backlog
 from bem_actors.lane.batch import Offsets
 from bem_actors.settings import Settings
 
 BACKLOG_BYTES = 32 * 2**20
 JOIN_LIMIT_S = 90
+TOPIC_CHECK_INTERVAL_S = 2
 CONSUMER = {
     # It gives a lane the same partition numbers of frames and of commands.
     "partition_assignment_strategy": (RangePartitionAssignor,),
@@ -52,9 +56,15 @@ class LaneConsumer(ConsumerRebalanceListener):
         self._joined = False
         self._began_at_change = -1
         self._paused: set[tuple[str, int]] = set()
-        self._consumer = clients.consumer(
-            settings, group_id=settings.group, group_instance_id=name, **CONSUMER
-        )
+        self._generations: dict[tuple[str, int], int] = {}
+        with ExitStack() as stack:
+            self.admin = stack.enter_context(closing(clients.admin(settings, request_timeout_ms=10_000)))
+            self._topic_ids, self._topics_checked_at = topic_ids(self.admin, settings), time.monotonic()
+            self._consumer = clients.consumer(
+                settings, group_id=settings.group, group_instance_id=name, **CONSUMER
+            )
+            stack.callback(self._consumer.close, autocommit=False, timeout_ms=1000)
+            self.close = stack.pop_all().close
         self._consumer.subscribe([settings.topics.frames, settings.topics.commands], listener=self)
 
     def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
@@ -70,6 +80,7 @@ class LaneConsumer(ConsumerRebalanceListener):
 
     def join(self) -> list[int]:
         """The numbers of this lane's partitions, in a generation that holds until `Rebalanced`."""
+        self.check_topics()
         self._consumer.pause(*self._consumer.assignment())
         deadline = time.monotonic() + JOIN_LIMIT_S
         # A group's leader that does not know the topics yet assigns nothing. Asking for offsets makes it
@@ -89,28 +100,58 @@ class LaneConsumer(ConsumerRebalanceListener):
                 )
         raise KafkaTimeoutError(f"could not join the group {self._settings.group}")
 
-    def rewind(self, partitions: list[int]) -> Offsets:
-        """Go back to the last commit. Returns where reading starts."""
-        places = [place for place in self._consumer.assignment() if place.partition in partitions]
+    @property
+    def input_ids(self) -> dict[str, str]:
+        """The ids of the topics that this reads."""
+        return {name: self._topic_ids[name] for name in self._consumer.subscription()}
+
+    def committed(self, partitions: list[int]) -> Offsets:
+        """Waits for open transactions that hold offsets. Partitions that have none are left out."""
+        offsets: Offsets = {}
+        for place in self._places(partitions):
+            try:
+                offset = self._consumer.committed(place, timeout_ms=30_000)
+            except KafkaTimeoutError:
+                why = "Kafka is away, or a transaction hangs"
+                raise KafkaTimeoutError(f"no offset for {place.topic}/{place.partition}: {why}") from None
+            if offset is not None:
+                offsets[place] = offset
+        return offsets
+
+    def rewind(self, offsets: Offsets, claims: dict[int, Claim]) -> Offsets:
+        """Go to these offsets, or else to the start, on the claimed partitions. Returns where that is."""
+        places = self._places(claims)
         self.backlog, self._paused, self.behind = Backlog(BACKLOG_BYTES), set(), False
+        self._generations = {
+            place: claims[place.partition].generations.get(place.topic, 0) for place in places
+        }
         firsts = self._consumer.beginning_offsets(places, timeout_ms=30_000)
         starts: Offsets = {}
         for place in places:
-            try:
-                committed = self._consumer.committed(place, timeout_ms=30_000)
-            except KafkaTimeoutError:
-                stuck = (
-                    f"no offset for {place.topic}/{place.partition}: Kafka is away, or a transaction hangs"
-                )
-                raise KafkaTimeoutError(stuck) from None
-            starts[place] = firsts[place] if committed is None else committed
+            starts[place] = offsets.get(place, firsts[place])
             self._consumer.seek(place, starts[place])
         self._consumer.resume(*places)
         return starts
 
+    def check_topics(self) -> None:
+        """Raises TopicDeleted. Fetches name a topic and not its id, so they do not notice. For any thread."""
+        try:
+            now = topic_ids(self.admin, self._settings)
+        except KafkaError:  # one broker of several may just have gone
+            now = topic_ids(self.admin, self._settings)
+        self._topics_checked_at = time.monotonic()
+        if gone := [
+            name
+            for name in self._settings.topics
+            if name not in now or now[name] != self._topic_ids.get(name)
+        ]:
+            raise TopicDeleted(", ".join(gone))
+
     def poll(self, timeout_s: float) -> None:
         """Partitions with a full backlog are paused, so lag grows in Kafka while we stay in the group."""
         self._check_generation()
+        if time.monotonic() - self._topics_checked_at > TOPIC_CHECK_INTERVAL_S:
+            self.check_topics()
         full = self.backlog.full()
         if full != self._paused:
             self._consumer.pause(*(TopicPartition(*place) for place in full - self._paused))
@@ -127,9 +168,9 @@ class LaneConsumer(ConsumerRebalanceListener):
             # A transaction's marker may lie after its last record.
             ends = ((self._consumer.highwater(place), records[-1]) for place, records in fetched.items())
             self.behind = any(end is not None and end > last.offset + 2 for end, last in ends)
-        for records in fetched.values():
+        for place, records in fetched.items():
             for record in records:
-                self.backlog.add(_input_record(record))
+                self.backlog.add(_input_record(record, self._generations[place]))
 
     def leave(self) -> None:
         """A static member's partitions would otherwise wait out its session."""
@@ -137,21 +178,24 @@ class LaneConsumer(ConsumerRebalanceListener):
         with closing(clients.admin(self._settings)) as admin:
             admin.remove_group_members(self._settings.group, [MemberToRemove(group_instance_id=self._name)])
 
-    def close(self) -> None:
-        self._consumer.close(autocommit=False, timeout_ms=1000)
+    def _places(self, partitions: Collection[int]) -> list[TopicPartition]:
+        return [place for place in self._consumer.assignment() if place.partition in partitions]
 
     def _check_generation(self) -> None:
         if self._changes != self._began_at_change:
             raise Rebalanced
 
     def _pass_gaps(self, positions: dict[TopicPartition, int]) -> None:
-        """A position beyond the end means a topic that was made anew: all of it is unread."""
+        """A position beyond the end means that the partition has lost records: all of it is read again."""
+        self.check_topics()
         for place, first in self._consumer.beginning_offsets(list(positions), timeout_ms=30_000).items():
             if first > positions[place]:
-                self.backlog.add(InputRecord(*place, positions[place], expired=first - positions[place]))
+                gap = InputRecord(*place, positions[place], generation=self._generations[place])
+                self.backlog.add(gap._replace(expired=first - positions[place]))
             self._consumer.seek(place, first)
 
 
-def _input_record(record: Any) -> InputRecord:
+def _input_record(record: Any, generation: int) -> InputRecord:
     where = record.topic, record.partition, record.offset
-    return InputRecord(*where, record.timestamp, record.key, record.value or b"", tuple(record.headers))
+    content = record.key, record.value or b"", tuple(record.headers)
+    return InputRecord(*where, record.timestamp, *content, generation=generation)

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import ray
 
 from bem.detectors.interface import ModelInfo
-from bem_actors.kafka.state import HOME_PARTITION, StateReader
-from bem_actors.lane.batch import LaneBatch, Offsets
+from bem_actors.kafka.claims import Claim, refuse_other_group
+from bem_actors.kafka.state import CLAIM, HOME_PARTITION, StateReader, state_key
+from bem_actors.lane.batch import LaneBatch, Offsets, OutputRecord
 from bem_actors.lane.batcher import Batcher, pixels
 from bem_actors.lane.commit import Committer
 from bem_actors.lane.consumer import LaneConsumer
@@ -30,7 +31,6 @@ class LanePlan(NamedTuple):
     info: ModelInfo
     name: str
     """Stable across restarts: the instance and the lane's number."""
-    lanes: int
     memories: int
 
 
@@ -64,26 +64,41 @@ class Epoch:
             self._drain()
 
     def _begin(self, stack: ExitStack) -> None:
-        settings, info, _, _, memories = self._plan
+        settings, info, _, memories = self._plan
         report = self._status.report
         report.waiting_for = "the consumer group"
         report.partitions = self._consumer.join()
         report.waiting_for = "its sink and memories"
-        self._workers.begin()
+        self._status.post(MetricsDelta(notes=self._workers.begin()))
         # Offsets first: once they are stable, the state that was committed with them is in its topic.
-        starts = self._consumer.rewind(report.partitions)
+        offsets = self._consumer.committed(report.partitions)
         report.waiting_for = "the cameras' state"
-        self._state = stack.enter_context(closing(StateReader(settings)))
-        for partition in {HOME_PARTITION, *report.partitions}:
-            self._state.catch_up(partition)
+        self._state = stack.enter_context(closing(StateReader(settings, owns=report.partitions)))
+        self._state.catch_up(HOME_PARTITION)
+        first_batch = self._claim(report.partitions, offsets)
         self._registry = CameraRegistry(settings, info, self._state, memories)
         self._batcher = Batcher(settings, self._registry, self._poison_pills)
-        self._committer = Committer(self._workers, self._in_flight, self._consumer.group, self._on_commit)
+        self._committer = Committer(self._workers, self._in_flight, self._consumer, self._on_commit)
         self._committer.start()
         stack.callback(self._committer.join)
         stack.callback(self._committer.stopping.set)
-        # With a first commit for every partition, frames that expire unread there are noticed.
-        self._send(LaneBatch(0, offsets=starts), {})
+        self._send(first_batch, {})
+
+    def _claim(self, partitions: list[int], offsets: Offsets) -> LaneBatch:
+        """Rewinds, and returns batch 0. With its commit, frames that expire unread are noticed too."""
+        settings, topic_ids = self._plan.settings, self._consumer.input_ids
+        batch, claims = LaneBatch(0), {}
+        for partition in partitions:
+            earlier = self._state.claim(partition) or Claim(group=settings.group)
+            refuse_other_group(self._consumer.admin, settings, earlier)
+            for topic in earlier.remade(topic_ids):
+                offsets.pop((topic, partition), None)
+                batch.metrics.notes.append(f"{topic}/{partition} was made again, and is read from its start")
+            claims[partition] = earlier.renewed(settings.group, topic_ids)
+            value = claims[partition].model_dump_json().encode()
+            batch.output.append(OutputRecord(settings.topics.state, state_key(CLAIM, ""), value, partition))
+        batch.offsets = self._consumer.rewind(offsets, claims)
+        return batch
 
     def _poll(self) -> None:
         self._check()
@@ -91,7 +106,7 @@ class Epoch:
         self._status.report.cameras = len(self._registry)
         if self._in_flight.committed >= 0:
             self._status.report.waiting_for = None if detectors else "a detector"
-        most_in_flight = 1 + 2 * -(-len(detectors) // self._plan.lanes)
+        most_in_flight = 1 + 2 * -(-len(detectors) // self._status.lanes)
         if not detectors:
             time.sleep(0.1)
         if not (detectors and self._in_flight.wait_for_room(most_in_flight, POLL_S)):
@@ -145,6 +160,7 @@ class Epoch:
                 self._batcher.learn_speed(sum(map(pixels, requests)), seconds)
                 metrics.merge(detected)
         self._poison_pills.forget_committed(offsets)
+        self._registry.request_full_passes(metrics.need_full_pass)
         self._status.post(metrics)
 
     def _check(self) -> None:

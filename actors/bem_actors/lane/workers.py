@@ -7,7 +7,7 @@ from typing import Any
 import ray
 
 from bem.detectors.interface import ModelInfo
-from bem_actors.actors.base import spawn
+from bem_actors.actors.base import spawn_here
 from bem_actors.actors.memory import MemoryActor
 from bem_actors.actors.sink import COMMIT_LIMIT_S, SinkActor
 from bem_actors.settings import Settings
@@ -23,18 +23,18 @@ class Worker:
         self._name, self._start, self._limits = name, start, (hang_s, stall_s)
         self._spawn()
 
-    def begin(self) -> None:
+    def begin(self) -> Any:
         """One caller's calls run in order, so this comes after all the work of the epoch before."""
         try:
-            self._begin()
+            return self._begin()
         except (ActorFailed, ray.exceptions.RayActorError):
             ray.kill(self.actor)
             self._spawn()
-            self._begin()
+            return self._begin()
 
-    def _begin(self) -> None:
+    def _begin(self) -> Any:
         self.heartbeat.check()
-        LaneWorkers.get([self.actor.begin.remote()], self.heartbeat.check)
+        return LaneWorkers.get([self.actor.begin.remote()], self.heartbeat.check)[0]
 
     def _spawn(self) -> None:
         self.actor = self._start()
@@ -45,17 +45,22 @@ class LaneWorkers:
     """The source owns these actors, so Ray ends them with it."""
 
     def __init__(self, settings: Settings, info: ModelInfo, lane: str, memories: int) -> None:
-        start_sink = partial(spawn, SinkActor, settings, f"{settings.group}-{lane}")
-        start_memory = partial(spawn, MemoryActor, settings, info)
+        start_sink = partial(spawn_here, SinkActor, settings, f"{settings.group}-{lane}")
+        start_memory = partial(spawn_here, MemoryActor, settings, info)
         self.sink = Worker("the sink", start_sink, settings.hang_s, COMMIT_LIMIT_S)
         self.memories = [
             Worker("a memory", start_memory, settings.hang_s, settings.stall_s) for _ in range(memories)
         ]
 
-    def begin(self) -> None:
-        """Replace whoever has failed, end the last epoch's transaction, and empty the memories."""
-        for worker in (self.sink, *self.memories):
-            worker.begin()
+    def begin(self) -> list[str]:
+        """Replace whoever has failed, end the last epoch's transaction, and empty the memories.
+
+        Returns lines for the log.
+        """
+        notes: list[str] = self.sink.begin()
+        for memory in self.memories:
+            memory.begin()
+        return notes
 
     def check(self) -> None:
         for worker in (self.sink, *self.memories):

@@ -20,9 +20,12 @@ class CameraStatus(NamedTuple):
 class MetricsDelta:
     counts: defaultdict[Series, float] = field(default_factory=lambda: defaultdict(float))
     samples: defaultdict[Series, list[float]] = field(default_factory=lambda: defaultdict(list))
-    cameras: dict[str, CameraStatus] = field(default_factory=dict)
+    cameras: dict[str, CameraStatus | None] = field(default_factory=dict)
+    """None for a camera that was told to forget."""
     notes: list[str] = field(default_factory=list)
     """Lines for the log."""
+    need_full_pass: set[tuple[int, str]] = field(default_factory=set)
+    """For the source: cameras whose memory has lost the picture that their gate builds on."""
 
     def count(self, *series: str, by: float = 1) -> None:
         self.counts[series] += by
@@ -52,3 +55,4 @@ class MetricsDelta:
             self.samples[series] += values
         self.cameras |= later.cameras
         self.notes += later.notes
+        self.need_full_pass |= later.need_full_pass

@@ -33,10 +33,11 @@ HISTOGRAMS: dict[str, tuple[str, list[str], tuple[float, ...]]] = {
 START_AT_ZERO = {
     "restarts": ("lane", "detector"),
     "commands": ("done", "needs_confirmation", "refused"),
-    "state_set_aside": ("damaged", "version", "model", "settings"),
+    "state_set_aside": ("damaged", "version", "model", "settings", "error"),
     "dead_letters": (
         *("no_key", "bad_key", "bad_header", "bad_command", "too_large", "too_many_cameras"),
         *("empty", "not_an_image", "too_many_pixels", "corrupt", "crashes_detector", "skipped", "expired"),
+        "internal_error",
     ),
 }
 
@@ -69,9 +70,13 @@ class Metrics:
 
     def add(self, delta: MetricsDelta) -> None:
         for camera, status in delta.cameras.items():
-            self._show(camera, status)
+            if status:
+                self._show(camera, status)
+            elif camera in self._seen:
+                self._forget(camera)
         for series, count in delta.counts.items():
-            self._count(series, count)
+            if "camera" not in COUNTERS[series[0]][1] or series[1] in self._seen:
+                self._count(series, count)
         for (name, *labels), values in delta.samples.items():
             histogram = self._histograms[name].labels(*labels) if labels else self._histograms[name]
             for value in values:

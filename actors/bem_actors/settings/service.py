@@ -63,7 +63,15 @@ class Settings(BaseSettings, PipelineSettings):
     ray_address: str | None = Field(
         default=None, description="The Ray cluster to join. Unset: `RAY_ADDRESS`, or else a local Ray."
     )
-    lanes: int | None = Field(default=None, ge=1, description="Sources and sinks. Unset: by the cores.")
+    lanes: int | None = Field(
+        default=None, ge=1, description="How many consumers share the partitions. Unset: one for four cores."
+    )
+    lane_cores: float | None = Field(
+        default=None,
+        ge=0.01,
+        description="Cores that each lane reserves, which makes an autoscaler add nodes for it. "
+        "Unset: lanes share the cores of the other actors.",
+    )
     memories: int | None = Field(
         default=None, ge=1, description="The most memory actors in a lane. Unset: by the cores."
     )

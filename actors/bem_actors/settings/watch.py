@@ -1,6 +1,8 @@
 """Settings of `bem watch`: the `[watch]` table."""
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr
+from pydantic import BaseModel, ConfigDict, Field
+
+from bem_actors.settings.secrets import SecretLine
 
 
 class WatchSettings(BaseModel):
@@ -10,7 +12,7 @@ class WatchSettings(BaseModel):
         default="127.0.0.1", description="The address to bind. Beyond loopback it needs a token."
     )
     port: int = Field(default=8080, ge=0, le=65535, description="The page's port. 0: any free one.")
-    token: SecretStr | None = Field(
+    token: SecretLine | None = Field(
         default=None, min_length=16, description="What a viewer must know. At least 16 characters."
     )
     names: list[str] = Field(

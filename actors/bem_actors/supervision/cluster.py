@@ -40,6 +40,7 @@ LOCAL_SYSTEM = {
     "raylet_report_resources_period_milliseconds": 1000,
 }
 OBJECT_STORE_BYTES_PER_CORE = 128 * 2**20
+LEAST_OBJECT_STORE_BYTES = 80 * 2**20
 
 
 def ray_address(settings: Settings) -> str | None:
@@ -59,12 +60,11 @@ def connected(settings: Settings) -> Iterator[None]:
             stay_on_loopback()
             home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bem-ray-")))
             with environment(private_home(home) | FOR_ACTORS | _chosen_gpu(settings.device)):
-                store = max(os.cpu_count() or 1, 4) * OBJECT_STORE_BYTES_PER_CORE
                 _init(
                     stack,
                     address="local",
                     include_dashboard=False,
-                    object_store_memory=min(store, 2**31),
+                    object_store_memory=_object_store_bytes(),
                     _system_config=dict(LOCAL_SYSTEM),
                 )
         yield
@@ -97,6 +97,16 @@ def private_home(folder: Path) -> dict[str, str]:
     return {"HOME": str(folder), REAL_HOME: str(Path.home()), "PYTHONUSERBASE": site.getuserbase()}
 
 
+def _object_store_bytes() -> int:
+    """By the cores and the memory that this process may use, which in a container are not the host's."""
+    from ray._common.utils import get_system_memory
+    from ray._private.utils import get_num_cpus
+
+    by_cores = max(int(get_num_cpus()), 4) * OBJECT_STORE_BYTES_PER_CORE
+    by_memory: int = get_system_memory() // 4
+    return max(min(by_cores, by_memory, 2**31), LEAST_OBJECT_STORE_BYTES)
+
+
 def _chosen_gpu(device: str) -> dict[str, str]:
     """Ray numbers each actor's GPUs from 0, so `cuda:N` is met by showing Ray that one alone."""
     if not device.startswith("cuda:"):
@@ -112,8 +122,11 @@ def _init(stack: ExitStack, **options: Any) -> None:
     stack.callback(ray.shutdown, wait_for_processes=True)
     try:
         ray.init(log_to_driver=False, logging_level=logging.ERROR, **options)
-    except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
-        raise BemError(f"Cannot use Ray at {options['address']}: {error}") from None
+    except Exception as error:  # Ray raises anything from Exception itself to AssertionError
+        cause = " ".join(str(error).split())[:500] or type(error).__name__
+        if options["address"] == "local":
+            raise BemError(f"Cannot start Ray: {cause} (Its files and logs go under RAY_TMPDIR.)") from None
+        raise BemError(f"Cannot use Ray at {options['address']}: {cause}") from None
     finally:
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, ours)  # Ray's own handler exits with no drain

@@ -78,9 +78,8 @@ class DetectorPool:
     def _spawn(self) -> None:
         """One that does not fit waits in Ray's queue, where an autoscaler sees it, until a node comes."""
         self._spawned += 1
-        name, share = f"detector {self._spawned}", self._sizing.gpu_share
-        resources = {"num_gpus": share} if share else {"num_cpus": self._sizing.threads}
-        actor = spawn(DetectorActor, **resources)
+        name = f"detector {self._spawned}"
+        actor = spawn(DetectorActor, **self._sizing.detector_resources)
         actor.start.remote(*self._arguments)
         heartbeat = Heartbeat[Health](name, actor.ping.remote, self._settings.hang_s, self._settings.stall_s)
         self._detectors[name] = PooledDetector(actor, heartbeat)

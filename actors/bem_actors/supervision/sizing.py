@@ -7,6 +7,10 @@ from bem_actors.settings import Settings
 
 CORES_PER_DETECTOR = 8
 CORES_PER_LANE = 4
+LEAST_LANE_CORES = 0.0001
+"""The least that Ray counts. It keeps a lane off nodes that offer no cores, such as a head."""
+ROOM_FOR_LANES = 0.01
+"""What each detector leaves of its cores, so that lanes still fit on a cluster that detectors fill."""
 GROW_ABOVE = 0.75
 SHRINK_BELOW = 0.4
 
@@ -23,6 +27,10 @@ class Sizing(NamedTuple):
     """Cores for each detector."""
     gpu_share: float
     """0 for detectors on the CPU."""
+
+    @property
+    def detector_resources(self) -> dict[str, float]:
+        return {"num_gpus": self.gpu_share} if self.gpu_share else {"num_cpus": self.threads - ROOM_FOR_LANES}
 
     def detectors(self, nodes: Sequence[Node]) -> int:
         """As many as fit."""

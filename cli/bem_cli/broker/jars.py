@@ -14,10 +14,11 @@ from bem.errors import BemError
 PINS = Path(__file__).with_name("jars.txt")
 
 
-def kafka_jars() -> list[Path]:
+def kafka_jars(listing: Path | None = None) -> list[Path]:
+    """`listing` names the jars of another version, in the form of jars.txt."""
     cache = user_cache_path("bem-stream", ensure_exists=True) / "kafka"
     maven = MavenContext(repo_cache=cache, timeout=30)
-    pins = dict(line.split() for line in PINS.read_text().splitlines())
+    pins = dict(line.split() for line in (listing or PINS).read_text().splitlines())
     with FileLock(cache.with_suffix(".lock")), ThreadPoolExecutor(8) as pool:
         if not cache.exists():
             click.echo(f"Fetching Apache Kafka (41 MB, once) into {cache}", err=True)

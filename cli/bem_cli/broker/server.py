@@ -62,16 +62,21 @@ SINGLE_NODE = {
 class Broker:
     """With no `folder` the data is temporary; port 0 takes a free one.
 
-    `properties` are Kafka's own; `listeners` among them come beside the plain one.
+    `properties` are Kafka's own; `listeners` among them come beside the plain one. `jars` lists the
+    jars of another version of Kafka.
     """
 
     process: subprocess.Popen[bytes]
 
     def __init__(
-        self, port: int = 0, folder: Path | None = None, properties: Mapping[str, object] | None = None
+        self,
+        port: int = 0,
+        folder: Path | None = None,
+        properties: Mapping[str, object] | None = None,
+        jars: Path | None = None,
     ) -> None:
         self.port = port
-        self._folder = folder
+        self._folder, self._jars = folder, jars
         self._properties = dict(properties or {})
         self._more_listeners = f",{more}" if (more := self._properties.pop("listeners", None)) else ""
         self._stack = ExitStack()
@@ -82,7 +87,7 @@ class Broker:
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            java = [str(JAVA), *JVM_OPTIONS, "-cp", os.pathsep.join(map(str, kafka_jars()))]
+            java = [str(JAVA), *JVM_OPTIONS, "-cp", os.pathsep.join(map(str, kafka_jars(self._jars)))]
             folder = self._folder or Path(
                 stack.enter_context(tempfile.TemporaryDirectory(prefix="bem-kafka-"))
             )

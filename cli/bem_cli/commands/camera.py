@@ -56,6 +56,17 @@ def learn(settings: "Settings", camera_id: str, box: tuple[str, ...], yes: bool,
     _show(ack)
 
 
+@command.command()
+@click.argument("camera_id", metavar="ID")
+@with_settings("bootstrap")
+@timeout_option
+def forget(settings: "Settings", camera_id: str, timeout: float) -> None:
+    """Delete a retired camera's state and metrics. If it sends again, it is a new camera."""
+    from bem_actors.kafka.commands import send_command
+
+    _show(send_command(settings, timeout, camera_id=camera_id, action="forget"))
+
+
 def _corners(text: str) -> tuple[float, ...]:
     """Also as it is copied from an event: `[96, 372, 131, 476]`."""
     try:

@@ -15,7 +15,10 @@ from bem.media.sources import Source
 from bem.nms.load import load_detector_with_nms
 from bem.pipeline import Pipeline
 from bem_actors.kafka import clients
+from bem_actors.kafka.claims import refuse_other_group
 from bem_actors.kafka.lag import group_lag
+from bem_actors.kafka.patches import broker_count
+from bem_actors.kafka.state import StateReader
 from bem_actors.kafka.topics import partition_counts, topic_problems
 from bem_actors.settings import Settings
 from bem_actors.settings.publish import SourceSettings
@@ -62,20 +65,20 @@ def _config(settings: Settings) -> str:
 
 def _kafka(settings: Settings) -> str:
     with closing(clients.admin(settings)) as admin:
-        brokers = admin.describe_cluster()["brokers"]
-    if (settings.replication or 1) > len(brokers):
-        raise BemError(
-            f"replication is {settings.replication}, but the brokers number {len(brokers)}: lower it"
-        )
-    return f"{settings.bootstrap} answers {settings.kafka.security_protocol}; brokers: {len(brokers)}"
+        brokers = broker_count(admin)
+    if (settings.replication or 1) > brokers:
+        raise BemError(f"replication is {settings.replication}, but the brokers number {brokers}: lower it")
+    return f"{settings.bootstrap} answers {settings.kafka.security_protocol}; brokers: {brokers}"
 
 
 def _topics(settings: Settings) -> str:
     with closing(clients.admin(settings)) as admin:
         if not partition_counts(admin, settings):
             return f"no {settings.topic_prefix}.* yet; `bem run` makes them"
-        if problems := topic_problems(settings):
+        if problems := topic_problems(admin, settings):
             raise BemError("; ".join(problems))
+        with closing(StateReader(settings)) as state:
+            refuse_other_group(admin, settings, state.claim(0))
         lag = group_lag(admin, settings)
     return f"{settings.topics.frames} has {len(lag)} partitions; frames waiting: {sum(lag.values()):,}"
 

@@ -1,0 +1,116 @@
+"""Faults that cannot be set off from outside a running service. The lane's parts run in this process."""
+
+import json
+import os
+import time
+from contextlib import closing
+from types import SimpleNamespace
+
+import pytest
+from kafka.structs import ConsumerGroupMetadata
+
+from bem.camera import Camera
+from bem.detectors.load import load_detector
+from bem.gate import Gate
+from bem_actors.actors.sink import SinkActor
+from bem_actors.kafka import clients
+from bem_actors.kafka.frames import InputRecord
+from bem_actors.kafka.state import StateReader
+from bem_actors.kafka.topics import ensure_topics
+from bem_actors.lane import status
+from bem_actors.lane.backlog import Backlog
+from bem_actors.lane.batch import CameraKey, LaneBatch, Observe
+from bem_actors.lane.batcher import Batcher
+from bem_actors.lane.hosted_camera import HostedCamera, MemoryOutput
+from bem_actors.lane.poison_pills import PoisonPills
+from bem_actors.lane.registry import CameraRegistry
+from tests.service.traffic import street
+
+KEY = CameraKey(0, "gate")
+
+
+@pytest.fixture(scope="module")
+def detector(small):
+    return load_detector(small())
+
+
+def failing_on(method, seqs):
+    def fails(self, frame, *arguments):
+        if frame.seq in seqs:
+            raise ZeroDivisionError("a fault of ours")
+        return method(self, frame, *arguments)
+
+    return fails
+
+
+def test_state_of_any_size_fits_a_topic_with_kafkas_default_limit(small, detector, monkeypatch):
+    settings, restored = small(), []
+    with closing(clients.admin(settings)) as admin:
+        by_hand = {"num_partitions": 8, "configs": {"cleanup.policy": "compact"}}
+        admin.create_topics({settings.topics.state: by_hand}, wait_for_metadata=True)
+    ensure_topics(settings)
+    monkeypatch.setattr(Camera, "restore", lambda _, parts: restored.append(parts) or [])
+    with (
+        closing(SinkActor(settings, settings.group)) as sink,
+        closing(StateReader(settings, owns=[0])) as state,
+    ):
+        sink.begin()
+        camera = HostedCamera(KEY, settings, detector.info, detector.detect)
+        for number, size in enumerate([3_500_000, 1_200_000, 10]):
+            parts, out = {"prototypes": os.urandom(size), "tracks": b"small"}, MemoryOutput()
+            monkeypatch.setattr(Camera, "snapshot", lambda *_, parts=parts: parts)
+            camera.save(True, out)
+            sink.commit(range(number, number + 1), {}, ConsumerGroupMetadata(settings.group), out.records)
+            state.expire()
+            camera = HostedCamera(KEY, settings, detector.info, detector.detect)
+            camera.restore(state.chunks(*KEY), out)
+            assert restored[-1] == parts
+
+
+def test_errors_in_a_cameras_gate_and_method_cost_only_its_frames_and_state(small, detector, monkeypatch):
+    settings = small(batch_size=1)
+    ensure_topics(settings)
+    monkeypatch.setattr(Gate, "look", failing_on(Gate.look, {2}))
+    monkeypatch.setattr(Camera, "update", failing_on(Camera.update, {5, 10, 11, 12}))
+    camera, out, backlog = (
+        HostedCamera(KEY, settings, detector.info, detector.detect),
+        MemoryOutput(),
+        Backlog(2**30),
+    )
+    with closing(StateReader(settings)) as state:
+        registry = CameraRegistry(settings, detector.info, state, memories=1)
+        batcher = Batcher(settings, registry, PoisonPills())
+        for frame in street("gate", seconds=4):
+            backlog.add(InputRecord("frames", 0, frame.seq, frame.ts_ms, b"gate", frame.image))
+            batcher.fill(batch := LaneBatch(frame.seq), backlog)
+            out.records += batch.output
+            outputs = detector.detect(list(batch.requests.values())) or [None]
+            for step in batch.steps.get(0, ()):
+                if isinstance(step, Observe):
+                    camera.observe(step.gate_result, outputs[0], out)
+            camera.save(True, out)
+            registry.request_full_passes(out.metrics.need_full_pass)
+            out.metrics.need_full_pass.clear()
+
+    def messages(topic):
+        return [json.loads(record.value) for record in out.records if record.topic == topic]
+
+    letters, lost = messages(settings.topics.dead_letters), [2, 5, 10, 11, 12]
+    assert [(letter["event_id"], letter["reason"]) for letter in letters] == [
+        (f"frames/0/{n}", "internal_error") for n in lost
+    ]
+    assert [event["seq"] for event in messages(settings.topics.detections)] == [
+        n for n in range(20) if n not in lost
+    ]
+    assert out.metrics.counts["state_set_aside", "error"] == 1
+
+
+def test_a_detector_that_a_lane_excluded_is_taken_back_if_it_is_still_there(monkeypatch):
+    lane = status.LaneStatus()
+    lane.set_detectors({"one": 1, "two": 2})
+    monkeypatch.setattr(status, "EXCLUDE_S", 1000)
+    lane.exclude("one")
+    assert lane.detectors() == {"two": 2}
+    later = time.monotonic() + 1001
+    monkeypatch.setattr(status, "time", SimpleNamespace(monotonic=lambda: later))
+    assert lane.detectors() == {"one": 1, "two": 2}
