@@ -17,6 +17,7 @@ from bem.errors import BemError
 from bem.media.options import SourceOptions
 from bem.media.read_ahead import read_ahead
 from bem.media.sources import Source
+from bem.media.timestamps import clock_warning
 from bem.media.video import DEFAULT_FPS
 from bem.nms.load import load_detector_with_nms
 from bem.pipeline import BATCH, Pipeline, Refused
@@ -65,6 +66,8 @@ class Filter:
         seq = self._seen[camera_id]
         self._seen[camera_id] += 1
         ts_ms = round(1000 * seq / DEFAULT_FPS if ts_ms is None else ts_ms)
+        if not seq and (warning := clock_warning(ts_ms)):
+            warnings.warn(f"Camera {camera_id!r}: {warning}", stacklevel=2)
         [result] = self._pipeline.run([Frame(camera_id, f"{camera_id}/{seq}", seq, ts_ms, image)])
         if isinstance(result, Refused):
             raise result.error

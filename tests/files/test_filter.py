@@ -2,6 +2,7 @@ import json
 import resource
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -88,6 +89,12 @@ def test_a_bad_frame_raises_and_harms_nothing(cleaner):
 def test_a_wrong_setting_is_refused_by_name(settings, cause):
     with pytest.raises(api.BemError, match=cause):
         api.Filter(**settings)
+
+
+@pytest.mark.parametrize(("unit", "ticks"), [("seconds", 1), ("microseconds", 1e6), ("nanoseconds", 1e9)])
+def test_a_clock_in_another_unit_gets_a_warning(cleaner, unit, ticks):
+    with pytest.warns(UserWarning, match=f"looks like {unit}"):
+        cleaner.update(SCENE.picture(0), unit, time.time() * ticks)
 
 
 def test_conversion_to_supervision(filtered, cleaner):

@@ -43,8 +43,10 @@ def test_no_part_of_a_password_is_shown(before, after, scheme, rest):
         "admin:SECRET/stream",
     ],
 )
-def test_a_mistyped_address_is_refused_without_its_password(command, address):
-    result = CliRunner().invoke(main, [*command, address], catch_exceptions=False)
+def test_a_mistyped_address_is_refused_without_its_password(command, address, refusing):
+    result = CliRunner().invoke(
+        main, [*command, address], env={"BEM_BOOTSTRAP": refusing}, catch_exceptions=False
+    )
     assert result.exit_code and "Error: " in result.output
     assert "SECRET" not in result.output
 

@@ -71,6 +71,16 @@ def test_a_video_is_filtered(full, settings, tmp_path):
     assert [event["seq"] for event in read_lines(tmp_path / "events")] == list(range(FRAMES))
 
 
+def test_the_newest_ffmpeg_reads_every_source(full):
+    """Its releases differ in their defaults for TLS and logins, which a plain file does not show."""
+    full.uv("pip", "install", "pytest", "hypothesis")
+    tests = "tests/files/test_sources.py", "tests/files/test_network.py"
+    done = subprocess.run(
+        [full.folder / "bin/pytest", "--noconftest", *tests], cwd=ROOT, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout
+
+
 def test_the_light_install_feeds_and_follows_a_service(full, light, settings):
     with RunningService(settings, command=(full.bem, "run")):
         assert f"{FRAMES} frames sent" in light.run(settings, "publish", "--no-realtime", "gate.mp4")

@@ -1,7 +1,6 @@
 """Reads a Kafka record as a frame."""
 
 import re
-import time
 from typing import NamedTuple
 
 from bem.core.frame import Frame
@@ -9,8 +8,6 @@ from bem.errors import UnreadableFrame
 from bem_actors.kafka.keys import camera_id_of
 
 DECIMAL = re.compile(rb"\s*(-?\d{1,30})(\.\d*)?\s*")
-YEAR_MS = 365 * 86_400_000
-TICKS_PER_MS = {"seconds": 1e-3, "microseconds": 1e3}
 
 
 class InputRecord(NamedTuple):
@@ -52,14 +49,6 @@ def read_frame(record: InputRecord, max_bytes: int) -> Frame:
             hint = " It looks like nanoseconds: send milliseconds." if name == "ts_ms" else ""
             raise UnreadableFrame("bad_header", f"The header {name} is {value}, which is too large.{hint}")
     return Frame(camera_id, record.event_id, seq, ts_ms, record.value)
-
-
-def clock_warning(ts_ms: int) -> str | None:
-    """Says so if `ts_ms` would be a recent date in another unit."""
-    for unit, ticks in TICKS_PER_MS.items():
-        if abs(ts_ms / ticks - time.time() * 1000) < YEAR_MS:
-            return f"its ts_ms {ts_ms} looks like {unit}, which makes its results wrong. Send milliseconds."
-    return None
 
 
 def _number(headers: dict[str, bytes | None], name: str, default: int) -> int:

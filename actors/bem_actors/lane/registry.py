@@ -10,7 +10,8 @@ from bem.core.frame import Frame
 from bem.detectors.interface import InferenceRequest, ModelInfo
 from bem.errors import UnreadableFrame
 from bem.gate import Gate, GateResult
-from bem_actors.kafka.frames import InputRecord, clock_warning
+from bem.media.timestamps import clock_warning
+from bem_actors.kafka.frames import InputRecord
 from bem_actors.kafka.state import StateReader
 from bem_actors.lane.batch import ApplyCommand, CameraKey, Drop, LaneBatch, Observe, Restore, Save, Step
 from bem_actors.lane.dead_letters import internal_error
