@@ -117,9 +117,9 @@ class SequenceRecorder:
         if DEFAULT in step.events and step.events[DEFAULT].state != "ready":
             self._notes.learning_frames += 1
         if truth:
-            judgements, self._before = result.add_scores(step, truth, before), truth
+            matches, self._before = result.add_scores(step, truth, before), truth
             for name, tracks in step.tracks.items():
-                self._tracks[name].add_boxes(judgements[name], tracks, truth)
+                self._tracks[name].add_boxes(matches[name], tracks, truth)
 
     def finish(self, warm_up: float) -> Comparison:
         result = self._result

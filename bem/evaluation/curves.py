@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from bem.core.arrays import Array
-from bem.labels.matching import Judged, Verdict
+from bem.labels.matching import MatchResult, Verdict
 from bem.labels.truth import FrameLabels
 
 RECALL_STEPS = np.linspace(0, 1, 101)
@@ -27,14 +27,14 @@ class Curve:
     counts: dict[str, Array] = field(default_factory=dict)
     """For each class, its found and its false boxes by score."""
 
-    def add(self, judged: Judged, truth: FrameLabels, scores: Array | None = None) -> None:
+    def add(self, matched: MatchResult, truth: FrameLabels, scores: Array | None = None) -> None:
         """`scores` replace the boxes' own, and must keep their order."""
         self.labelled.update(truth.names[truth.scored].tolist())
-        scores = judged.boxes.scores if scores is None else scores
+        scores = matched.boxes.scores if scores is None else scores
         bins = np.searchsorted(_floors(self.bins), scores, "right") - 1
-        false = (judged.verdicts != Verdict.FOUND).astype(int)
-        for name in set(judged.boxes.classes.tolist()):
-            rows = (judged.boxes.classes == name) & (judged.verdicts != Verdict.IGNORED)
+        false = (matched.verdicts != Verdict.FOUND).astype(int)
+        for name in set(matched.boxes.classes.tolist()):
+            rows = (matched.boxes.classes == name) & (matched.verdicts != Verdict.IGNORED)
             np.add.at(self._of(name), (false[rows], bins[rows]), 1)
 
     def merge(self, other: "Curve") -> None:

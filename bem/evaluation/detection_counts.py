@@ -7,7 +7,7 @@ import numpy as np
 
 from bem.core.arrays import Array
 from bem.evaluation.curves import Curve
-from bem.labels.matching import Judged, Verdict
+from bem.labels.matching import MatchResult, Verdict
 from bem.labels.truth import FrameLabels
 
 COUNTS = ("labelled", "found", "phantoms", "near_misses", "momentary_misses", "lost", "gained")
@@ -20,22 +20,22 @@ class DetectionCounts:
     curve: Curve = field(default_factory=Curve)
     _before: Array = field(default_factory=lambda: np.zeros(0, int))
 
-    def add(self, judged: Judged, alone: Judged, truth: FrameLabels, links: Array) -> None:
+    def add(self, matched: MatchResult, alone: MatchResult, truth: FrameLabels, links: Array) -> None:
         """`alone` is the detector's own result; `links` are the labels' rows in the frame before."""
         before = np.append(self._before, ABSENT)[links]
         just_missed = truth.scored & (before == FOUND)
-        self._before = np.select([judged.found, just_missed], [FOUND, JUST_MISSED], ABSENT)
+        self._before = np.select([matched.found, just_missed], [FOUND, JUST_MISSED], ABSENT)
         marks = {
             "labelled": truth.scored,
-            "found": judged.found,
-            "phantoms": judged.verdicts == Verdict.PHANTOM,
-            "near_misses": judged.verdicts == Verdict.NEAR_MISS,
-            "momentary_misses": judged.found & (before == JUST_MISSED),
-            "lost": alone.found & ~judged.found,
-            "gained": judged.found & ~alone.found,
+            "found": matched.found,
+            "phantoms": matched.verdicts == Verdict.PHANTOM,
+            "near_misses": matched.verdicts == Verdict.NEAR_MISS,
+            "momentary_misses": matched.found & (before == JUST_MISSED),
+            "lost": alone.found & ~matched.found,
+            "gained": matched.found & ~alone.found,
         }
         self.counts.update({name: int(marked.sum()) for name, marked in marks.items()})
-        self.curve.add(judged, truth)
+        self.curve.add(matched, truth)
 
     def merge(self, other: "DetectionCounts") -> None:
         self.counts.update(other.counts)

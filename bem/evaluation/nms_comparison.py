@@ -50,7 +50,7 @@ class Trial(BaseModel):
     methods: dict[str, Row]
 
 
-class Contest:
+class NmsComparison:
     """The sampler's detector must run on the calling thread, whose CPU time is what is measured."""
 
     def __init__(
@@ -68,9 +68,9 @@ class Contest:
         requests = self._timed_requests(footage)
         reported, default_ms = self._run_default(footage) if "default" in self._methods else ({}, 0.0)
         splits = {"other cameras": (others, split(own, 0)[1]), "its first half": split(own, 0.5)}
-        for trained_on, (lessons, tests) in splits.items():
+        for trained_on, (training, tests) in splits.items():
             tests = [sample for sample in tests if sample.seq >= first_scored]
-            if not (lessons and tests):
+            if not (training and tests):
                 continue
             runs: dict[str, list[Score]] = {}
             detectors: dict[str, Detector] = {}
@@ -81,7 +81,7 @@ class Contest:
                 elif name == "default":
                     runs[name] = [self._score_reported(reported, tests)]
                 else:
-                    runs[name], detectors[name] = self._learn(RECIPES[name], lessons, tests)
+                    runs[name], detectors[name] = self._learn(RECIPES[name], training, tests)
                 on_method()
             ms = _ms_a_frame(detectors, requests) | {"default": default_ms}
             rows = {name: Row(runs=scores, ms_a_frame=ms[name]) for name, scores in runs.items()}
@@ -91,9 +91,9 @@ class Contest:
             )
 
     def _learn(
-        self, recipe: Recipe, lessons: list[Sample], tests: list[Sample]
+        self, recipe: Recipe, training: list[Sample], tests: list[Sample]
     ) -> tuple[list[Score], Detector]:
-        trained = [train(lessons, self._sampler, recipe, self._steps, seed) for seed in range(self._seeds)]
+        trained = [train(training, self._sampler, recipe, self._steps, seed) for seed in range(self._seeds)]
         detector = LearnedDetector(self._sampler.detector, trained[0], self._settings.nms_iou)
         return [score_learned(nms, tests, self._sampler) for nms in trained], detector
 

@@ -38,11 +38,13 @@ class Score(BaseModel):
 def score(choose: Choose, samples: Sequence[Sample], sampler: Sampler, conf: float) -> Score:
     everything, reported, counts = Curve(), Curve(), np.zeros(len(Verdict), int)
     for sample in samples:
-        judged = sampler.judge(choose(sample), sample)
-        everything.add(judged, sample.truth)
-        over = judged.boxes.scores > conf
-        reported.add(replace(judged, boxes=judged.boxes[over], verdicts=judged.verdicts[over]), sample.truth)
-        counts += np.bincount(judged.verdicts[over], minlength=len(Verdict))
+        matched = sampler.match_boxes(choose(sample), sample)
+        everything.add(matched, sample.truth)
+        over = matched.boxes.scores > conf
+        reported.add(
+            replace(matched, boxes=matched.boxes[over], verdicts=matched.verdicts[over]), sample.truth
+        )
+        counts += np.bincount(matched.verdicts[over], minlength=len(Verdict))
     return Score(
         ap50=everything.ap50(),
         ap50_reported=reported.ap50(),

@@ -10,7 +10,7 @@ from scipy.stats import spearmanr
 from bem.core.arrays import Array
 from bem.evaluation.curves import Curve
 from bem.evaluation.methods import shifted
-from bem.labels.matching import Judged
+from bem.labels.matching import MatchResult
 from bem.labels.truth import FrameLabels
 from bem.methods.paper import WINDOW, rescore
 
@@ -37,18 +37,18 @@ class PaperStudy:
     _frames: list[tuple[float, int]] = field(default_factory=list)
     _curve: Curve = field(default_factory=lambda: Curve(BINS))
 
-    def add(self, scores: Array, judged: Judged, truth: FrameLabels, similarity: float | None) -> None:
+    def add(self, scores: Array, matched: MatchResult, truth: FrameLabels, similarity: float | None) -> None:
         """`scores` are those of all the candidates. Rescoring keeps their order, and so the verdicts."""
-        self.control.add(judged, truth, shifted(judged.boxes.scores))
+        self.control.add(matched, truth, shifted(matched.boxes.scores))
         for (alpha, gamma), curve in self.sweep.items():
             rescored = (
                 scores if similarity is None else rescore(scores.astype(float), similarity, alpha, gamma)
             )
-            curve.add(judged, truth, rescored[judged.rows])
+            curve.add(matched, truth, rescored[matched.rows])
         if similarity is None:
             return
         self._frames.append((similarity, int(truth.scored.sum())))
-        self._curve.add(judged, truth)
+        self._curve.add(matched, truth)
         if len(self._frames) == WINDOW:
             mean_similarity, objects = np.mean(self._frames, 0).tolist()
             self.stretches.append(Stretch(mean_similarity, objects, self._curve.p_auc()))

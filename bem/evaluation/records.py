@@ -13,7 +13,7 @@ from bem.evaluation.curves import Curve
 from bem.evaluation.detection_counts import DetectionCounts
 from bem.evaluation.methods import ALONE, Step
 from bem.evaluation.paper_study import PaperStudy
-from bem.labels.matching import Judged, Verdict, judge, link
+from bem.labels.matching import MatchResult, Verdict, link, match_boxes
 from bem.labels.truth import FrameLabels
 
 
@@ -51,31 +51,34 @@ class Comparison:
             for kind, boxes in changed.items():  # the classes that are scored have galleries of their own
                 record.galleries[kind].add(boxes[~np.isin(boxes.classes, list(self.classes))], step)
 
-    def add_scores(self, step: Step, truth: FrameLabels, before: FrameLabels | None) -> dict[str, Judged]:
+    def add_scores(
+        self, step: Step, truth: FrameLabels, before: FrameLabels | None
+    ) -> dict[str, MatchResult]:
         """`before` are the labels of the frame before, if it was scored."""
         links, labels = link(truth, before), Boxes(truth.xyxy, np.ones(len(truth.xyxy)), truth.names)
-        judgements = {name: judge(boxes, truth, self.classes) for name, boxes in step.reported.items()}
-        alone = judgements[ALONE]
+        matches = {name: match_boxes(boxes, truth, self.classes) for name, boxes in step.reported.items()}
+        alone = matches[ALONE]
         for name, record in self.methods.items():
-            judged = judgements[name]
-            record.detections.add(judged, alone, truth, links)
-            own = step.reported[name][judged.rows]  # under the model's names for their classes
+            matched = matches[name]
+            record.detections.add(matched, alone, truth, links)
+            own = step.reported[name][matched.rows]  # under the model's names for their classes
             record.classes.add(
-                found=own[judged.verdicts == Verdict.FOUND], phantoms=own[judged.verdicts == Verdict.PHANTOM]
+                found=own[matched.verdicts == Verdict.FOUND],
+                phantoms=own[matched.verdicts == Verdict.PHANTOM],
             )
-            record.galleries["lost"].add(labels[alone.found & ~judged.found], step)
-            record.galleries["gained"].add(labels[judged.found & ~alone.found], step)
-            record.galleries["removed"].add(unmatched(_phantoms(alone), judged.boxes), step)
-            record.galleries["left"].add(_phantoms(judged), step)
-        everything = judge(step.candidates, truth, self.classes)
+            record.galleries["lost"].add(labels[alone.found & ~matched.found], step)
+            record.galleries["gained"].add(labels[matched.found & ~alone.found], step)
+            record.galleries["removed"].add(unmatched(_phantoms(alone), matched.boxes), step)
+            record.galleries["left"].add(_phantoms(matched), step)
+        everything = match_boxes(step.candidates, truth, self.classes)
         self.candidates.add(everything, truth)
         if "paper" in step.events:
             self.study.add(step.candidates.scores, everything, truth, step.events["paper"].similarity)
-        return judgements
+        return matches
 
 
-def _phantoms(judged: Judged) -> Boxes:
-    return judged.boxes[judged.verdicts == Verdict.PHANTOM]
+def _phantoms(matched: MatchResult) -> Boxes:
+    return matched.boxes[matched.verdicts == Verdict.PHANTOM]
 
 
 def total(parts: Sequence[Comparison]) -> Comparison:

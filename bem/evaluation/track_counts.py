@@ -9,7 +9,7 @@ import numpy as np
 from bem.core.arrays import Array
 from bem.core.boxes import overlaps
 from bem.evaluation.methods import Tracks
-from bem.labels.matching import MATCH_IOU, Judged, Verdict, judge
+from bem.labels.matching import MATCH_IOU, MatchResult, Verdict, match_boxes
 from bem.labels.truth import FrameLabels
 
 
@@ -22,22 +22,22 @@ class TrackCounter:
         self._identities: set[int] = set()
         self._arrivals_of: Counter[int] = Counter()
 
-    def add_boxes(self, judged: Judged, tracks: Tracks, truth: FrameLabels) -> None:
+    def add_boxes(self, matched: MatchResult, tracks: Tracks, truth: FrameLabels) -> None:
         """A reported box that has no track counts against IDF1, as a wrong identity does."""
-        counted, ids = judged.verdicts != Verdict.IGNORED, tracks.ids[judged.rows]
+        counted, ids = matched.verdicts != Verdict.IGNORED, tracks.ids[matched.rows]
         self._counts.update(boxes=int(counted.sum()), labelled=int(truth.scored.sum()))
         boxes, labels = _first_of_each_id(ids, counted), _first_of_each_id(truth.ids, truth.scored)
-        iou = overlaps(truth.xyxy[labels], judged.boxes.xyxy[boxes])[0]
-        fits = (iou >= MATCH_IOU) & (truth.names[labels, None] == judged.boxes.classes[boxes])
+        iou = overlaps(truth.xyxy[labels], matched.boxes.xyxy[boxes])[0]
+        fits = (iou >= MATCH_IOU) & (truth.names[labels, None] == matched.boxes.classes[boxes])
         self._matches.update(truth.ids[labels], ids[boxes], np.where(fits, 1 - iou, np.nan))
 
     def add_arrivals(self, tracks: Tracks, truth: FrameLabels, classes: Mapping[str, str]) -> None:
         """An arrival is false if it touches no label. Otherwise it is that of the label that it fits best."""
         self._identities.update(truth.ids[truth.scored].tolist())
-        judged = judge(tracks.arrivals, truth, classes)
-        false = judged.verdicts == Verdict.PHANTOM
+        matched = match_boxes(tracks.arrivals, truth, classes)
+        false = matched.verdicts == Verdict.PHANTOM
         self._counts.update(arrivals=len(false), false_arrivals=int(false.sum()))
-        fit = overlaps(judged.boxes.xyxy, truth.xyxy)[0] * (judged.boxes.classes[:, None] == truth.names)
+        fit = overlaps(matched.boxes.xyxy, truth.xyxy)[0] * (matched.boxes.classes[:, None] == truth.names)
         self._arrivals_of.update(int(truth.ids[row.argmax()]) for row in fit[~false] if row.any())
 
     def counts(self) -> Counter[str]:

@@ -1,4 +1,4 @@
-"""Judges one frame's boxes against its labels."""
+"""Matches one frame's boxes against its labels."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -35,7 +35,7 @@ class Verdict(IntEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Judged:
+class MatchResult:
     """The boxes of the scored classes, best first and under the labels' names, with a verdict on each."""
 
     boxes: Boxes
@@ -46,7 +46,7 @@ class Judged:
     """For each label, whether a box matched it."""
 
 
-def judge(given: Boxes, truth: FrameLabels, classes: Mapping[str, str]) -> Judged:
+def match_boxes(given: Boxes, truth: FrameLabels, classes: Mapping[str, str]) -> MatchResult:
     """Each box, best first, takes the free label of its class that it fits best."""
     rows = np.flatnonzero(np.isin(given.classes, list(classes)))
     rows = rows[np.argsort(-given.scores[rows], kind="stable")]
@@ -67,7 +67,7 @@ def judge(given: Boxes, truth: FrameLabels, classes: Mapping[str, str]) -> Judge
         if free.max() >= MATCH_IOU:
             found[free.argmax()] = True
             verdicts[row] = Verdict.FOUND
-    return Judged(boxes, rows, verdicts, found)
+    return MatchResult(boxes, rows, verdicts, found)
 
 
 def link(truth: FrameLabels, before: FrameLabels | None) -> Array:

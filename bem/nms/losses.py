@@ -1,4 +1,4 @@
-"""What each network is trained on: a lesson from each sample, and the loss of a batch of lessons."""
+"""What each network is trained on: the targets of each sample, and the loss of a batch."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -49,8 +49,8 @@ class MatchingLoss:
         scores = np.split(logits.detach().numpy(), starts[1:])
         for number, start, own in zip(batch, starts, scores, strict=True):
             sample = self._samples[number]
-            judged = self._sampler.judge(replace(sample.proposals.boxes, scores=own), sample)
-            verdicts[start + judged.rows] = judged.verdicts
+            matched = self._sampler.match_boxes(replace(sample.proposals.boxes, scores=own), sample)
+            verdicts[start + matched.rows] = matched.verdicts
         found, counts = (
             torch.tensor(v).float() for v in (verdicts == Verdict.FOUND, verdicts != Verdict.IGNORED)
         )
@@ -100,18 +100,20 @@ def targets_of(sample: Sample, sampler: Sampler, smooth: bool) -> Targets:
     boxes, truth = sample.proposals.boxes, sample.truth
     rest = ~truth.scored
     ignored = FrameLabels(truth.xyxy[rest], truth.names[rest], truth.roles[rest], truth.ids[rest])
-    judged = sampler.judge(boxes, replace(sample, truth=ignored))  # proposals are best first: the order holds
+    matched = sampler.match_boxes(
+        boxes, replace(sample, truth=ignored)
+    )  # proposals are best first: the order holds
     labelled = np.pad(sample.view.from_frame(truth.xyxy), ((0, 2), (0, 0)))
-    eligible = np.pad(truth.scored & (judged.boxes.classes[:, None] == truth.names), ((0, 0), (0, 2)))
+    eligible = np.pad(truth.scored & (matched.boxes.classes[:, None] == truth.names), ((0, 0), (0, 2)))
     iou = overlaps(boxes.xyxy, labelled)[0] * eligible
     best = np.argsort(-iou, 1)[:, :2]
     presence = presence_of(np.take_along_axis(iou, best, 1), smooth)
     moves = (labelled[best] - boxes.xyxy[:, None]) / pairs.units(boxes.xyxy)
-    counts = (presence >= 0.5) | (judged.verdicts != Verdict.IGNORED)[:, None]
+    counts = (presence >= 0.5) | (matched.verdicts != Verdict.IGNORED)[:, None]
     return Targets(
         pairs.inputs_of(sample.proposals), *(a.astype(np.float32) for a in (presence, moves, counts))
     )
 
 
-def _joined(lessons: Sequence[Sequence[Array]]) -> list[Tensor]:
-    return [torch.from_numpy(np.concatenate(parts)) for parts in zip(*lessons, strict=True)]
+def _joined(examples: Sequence[Sequence[Array]]) -> list[Tensor]:
+    return [torch.from_numpy(np.concatenate(parts)) for parts in zip(*training, strict=True)]

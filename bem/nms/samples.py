@@ -14,7 +14,7 @@ from bem.core.view import View, fit
 from bem.detectors.interface import Detector, DetectorOutput, InferenceRequest
 from bem.errors import BemError, UnreadableFrame
 from bem.labels.footage import Footage
-from bem.labels.matching import Judged, judge
+from bem.labels.matching import MatchResult, match_boxes
 from bem.labels.truth import FrameLabels
 from bem.media.pictures import Size, decode, measure
 from bem.nms.descriptors import Descriptor
@@ -50,9 +50,9 @@ class Sampler:
         self.labels = label_numbers(detector.info.names, classes)
         self._descriptors, self._names = descriptors, np.array(detector.info.names)
 
-    def judge(self, boxes: Boxes, sample: Sample) -> Judged:
+    def match_boxes(self, boxes: Boxes, sample: Sample) -> MatchResult:
         named = Boxes(sample.view.to_frame(boxes.xyxy), boxes.scores, self._names[boxes.classes])
-        return judge(named, sample.truth, self.classes)
+        return match_boxes(named, sample.truth, self.classes)
 
     def collect(self, footage: Footage, most: int, on_frame: Callable[[], None]) -> list[Sample]:
         """Two samples from each of at most `most` labelled frames, spread evenly."""

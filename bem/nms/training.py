@@ -29,7 +29,7 @@ def train(
     on_step: Callable[[], None] = lambda: None,
 ) -> LearnedNms:
     samples = [sample for sample in samples if len(sample.proposals.boxes)]
-    if not any(sampler.judge(sample.proposals.boxes, sample).found.any() for sample in samples):
+    if not any(sampler.match_boxes(sample.proposals.boxes, sample).found.any() for sample in samples):
         raise BemError(
             "no box of the detector matches a label, so there is nothing to learn: "
             "check the labels and --class with `bem eval`"
@@ -50,8 +50,10 @@ def train(
     proposals_a_step = len(loss.inputs) / len(samples) * FRAMES_A_STEP
     for batch in random.integers(len(samples), size=(steps, FRAMES_A_STEP)).tolist():
         optimiser.zero_grad()
-        looks = weights["in.weight"][EVIDENCE_DIMS:]
-        torch.autograd.backward(loss(weights, batch) / proposals_a_step + DISTRUST * looks.square().sum())
+        appearance = weights["in.weight"][EVIDENCE_DIMS:]
+        torch.autograd.backward(
+            loss(weights, batch) / proposals_a_step + DISTRUST * appearance.square().sum()
+        )
         optimiser.step()
         schedule.step()
         on_step()

@@ -6,7 +6,7 @@ import pytest
 from bem.core.boxes import Boxes
 from bem.errors import BemError
 from bem.labels.footage import Reading, find_footage
-from bem.labels.matching import Verdict, judge
+from bem.labels.matching import Verdict, match_boxes
 from bem.labels.truth import pair_classes
 from tests.files.media import write_images, write_video
 
@@ -143,7 +143,7 @@ def test_what_need_not_be_found_is_not_scored(tmp_path):
 
 def verdict_on_a_person(footage, classes):
     person = Boxes(np.array([[20.0, 10, 60, 60]]), np.array([0.9]), np.array(["person"]))
-    return judge(person, footage.truth(1).fitted(SIZE, classes), classes).verdicts[0]
+    return match_boxes(person, footage.truth(1).fitted(SIZE, classes), classes).verdicts[0]
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from bem.evaluation.detection_counts import DetectionCounts
 from bem.evaluation.methods import Step, Tracks
 from bem.evaluation.track_counts import TrackCounter
 from bem.labels.footage import Reading, find_footage
-from bem.labels.matching import Verdict, judge, link
+from bem.labels.matching import Verdict, link, match_boxes
 from bem.labels.truth import FrameLabels, Label, Role, pair_classes
 
 NAMES = ["person", "car"]
@@ -75,7 +75,7 @@ def test_ap50_agrees_with_pycocotools_however_small_the_scores(seed, power):
         truth = FrameLabels.of([Label(random.choice(NAMES), *row) for row in zip(boxes, roles, strict=False)])
         frames.append((truth, guesses(random, truth, NAMES)))
         frames[-1][1].scores[:] **= power
-        curve.add(judge(frames[-1][1], truth, CLASSES), truth)
+        curve.add(match_boxes(frames[-1][1], truth, CLASSES), truth)
     assert curve.ap50() == pytest.approx(coco_ap50(frames), abs=1e-3)
 
 
@@ -93,8 +93,8 @@ def test_the_counts_agree_with_the_reference_scorer(shared, scene, size):
         rows = zip(boxes.classes, boxes.scores, boxes.xyxy, strict=True)
         events.append({"seq": seq, "detections": [{"label": n, "score": s, "box": b} for n, s, b in rows]})
         if seq >= warm_up:
-            judged = judge(boxes, truth, classes)
-            tally.add(judged, judged, truth, link(truth, None))
+            matched = match_boxes(boxes, truth, classes)
+            tally.add(matched, matched, truth, link(truth, None))
     expected = runpy.run_path(str(shared / "score.py"))["score"](shared / "scenes" / scene, events)
     assert min(expected.values()) > 50
     assert {name: tally.counts[name] for name in expected} == expected
@@ -108,10 +108,10 @@ def people(*rows):
 
 def test_p_auc_and_false_positives_at_equal_recall():
     truth = FrameLabels.of([Label("person", (left, 0, left + 40, 100)) for left in (0, 100, 200)])
-    judged = judge(people((0, 0.8), (500, 0.6), (100, 0.4), (1, 0.2)), truth, CLASSES)
-    assert judged.verdicts.tolist() == [Verdict.FOUND, Verdict.PHANTOM, Verdict.FOUND, Verdict.NEAR_MISS]
+    matched = match_boxes(people((0, 0.8), (500, 0.6), (100, 0.4), (1, 0.2)), truth, CLASSES)
+    assert matched.verdicts.tolist() == [Verdict.FOUND, Verdict.PHANTOM, Verdict.FOUND, Verdict.NEAR_MISS]
     curve = Curve()
-    curve.add(judged, truth)
+    curve.add(matched, truth)
     assert curve.p_auc() == pytest.approx(0.4 + 0.2 * (1 / 2 + 2 / 3 + 2 / 4), abs=1e-3)
     assert [curve.false_when_found(found) for found in (1, 2, 3)] == [0, 1, None]
 
@@ -124,8 +124,8 @@ def test_a_momentary_miss_is_found_missed_found(ids, seen, misses):
         walker = Label("person", (5 * index, 0, 5 * index + 40, 100), object_id=ids[0])
         bystander = Label("person", (300, 0, 340, 100), object_id=ids[1])
         truth = FrameLabels.of([walker, bystander][:: 1 if index % 2 else -1])
-        judged = judge(people((300, 0.9), *[(5 * index, 0.9)] * (mark == "x")), truth, CLASSES)
-        tally.add(judged, judged, truth, link(truth, before))
+        matched = match_boxes(people((300, 0.9), *[(5 * index, 0.9)] * (mark == "x")), truth, CLASSES)
+        tally.add(matched, matched, truth, link(truth, before))
         before = truth
     assert tally.counts["momentary_misses"] == misses
 
@@ -139,7 +139,7 @@ def track_counts(frames):
             np.array([row[1] for row in rows], int), boxes[np.array([row[2] for row in rows], bool)]
         )
         counter.add_arrivals(tracks, truth, CLASSES)
-        counter.add_boxes(judge(boxes, truth, CLASSES), tracks, truth)
+        counter.add_boxes(match_boxes(boxes, truth, CLASSES), tracks, truth)
     return counter.counts()
 
 

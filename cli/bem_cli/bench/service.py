@@ -113,7 +113,7 @@ class ServiceUnderTest:
                 heard = time.perf_counter()
                 arrivals += [(heard, record.value) for record in records]
             if self._service.poll():
-                _hear(self._service)
+                _await_service(self._service)
             if time.perf_counter() - heard > SILENCE_LIMIT_S:
                 raise BemError(f"The service fell silent after {len(arrivals)} of {count} events")
             if (
@@ -142,14 +142,14 @@ def _serving(settings: Settings) -> Iterator[Connection]:
     process.start()
     theirs.close()
     try:
-        _hear(ours)
+        _await_service(ours)
         yield ours
     finally:
         ours.close()
         process.join()
 
 
-def _hear(service: Connection) -> None:
+def _await_service(service: Connection) -> None:
     """The service says None when it is ready, and otherwise why it stopped."""
     try:
         if trouble := service.recv():

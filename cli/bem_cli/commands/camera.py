@@ -22,7 +22,7 @@ timeout_option = click.option(
 
 @click.group()
 def command() -> None:
-    """Give an order to a camera's memory while the service runs."""
+    """Send a command about one camera to the running service."""
 
 
 @command.command()

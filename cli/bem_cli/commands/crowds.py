@@ -55,18 +55,18 @@ def command(
     """
     from pydantic import TypeAdapter
 
-    from bem.evaluation.nms_comparison import METHODS, RECIPES, Contest, Trial
+    from bem.evaluation.nms_comparison import METHODS, RECIPES, NmsComparison, Trial
     from bem_cli.common.sampling import sample_footage
 
     chosen = list(dict.fromkeys(choose_methods(methods, METHODS)))
     descriptors = [used for name in chosen if name in RECIPES and (used := RECIPES[name].descriptor)]
     settings = settings.model_copy(update={"device": "cpu"})
     sampler, cameras = sample_footage(given, settings, json_file, descriptors, frames, threads=1)
-    contest, trials = Contest(sampler, chosen, steps, seeds, warm_up), []
+    comparison, trials = NmsComparison(sampler, chosen, steps, seeds, warm_up), []
     for footage, own in cameras:
         others = [sample for _, samples in cameras if samples is not own for sample in samples]
         with announced(f"Testing on {footage.name}", len(chosen) * (2 if others else 1)) as advance:
-            done = list(contest.trials(footage, own, others, advance))
+            done = list(comparison.trials(footage, own, others, advance))
         for trial in done:
             _print_trial(trial)
         trials += done

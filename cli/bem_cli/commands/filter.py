@@ -56,7 +56,7 @@ def command(
         check_outputs([out, objects, video], opened.inputs, settings)
         # Loaded before any output is opened, so that a wrong model leaves earlier results as they were.
         results = stack.enter_context(closing(Filter(settings=settings).follow(opened, camera)))
-        film = video and stack.enter_context(closing(VideoWriter(video, opened.fps)))
+        drawn = video and stack.enter_context(closing(VideoWriter(video, opened.fps)))
         write_event = stack.enter_context(line_writer(out))
         write_object = objects and stack.enter_context(line_writer(objects))
         bar = stack.enter_context(progress_bar(shown=bool(out) or not sys.stdout.isatty()))
@@ -73,8 +73,8 @@ def command(
             if write_object:
                 for message in result.objects:
                     write_object(message.model_dump_json())
-            if film:
-                film.write(annotate(frame.image, event), frame.ts_ms)
+            if drawn:
+                drawn.write(annotate(frame.image, event), frame.ts_ms)
     if not counts["frames"]:
         raise BemError(f"no frame of {opened.label} could be read")
     click.echo(

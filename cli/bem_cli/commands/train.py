@@ -81,13 +81,13 @@ def command(
 
     sampler, cameras = sample_footage(given, settings, out, [descriptor] if descriptor else [], frames)
     splits = [split(samples, 1 - hold_out) for _, samples in cameras]
-    lessons, tests = ([sample for pair in splits for sample in pair[side]] for side in (0, 1))
-    taught = sum(not sample.mirrored for sample in lessons)
+    training, tests = ([sample for pair in splits for sample in pair[side]] for side in (0, 1))
+    taught = sum(not sample.mirrored for sample in training)
     with announced(f"Training on {taught:,} frames: {', '.join(sorted(sampler.classes))}", steps) as advance:
         from bem.nms.training import train
 
         recipe = Recipe(kind=kind, descriptor=descriptor, smooth=weighting != "hard")
-        nms = train(lessons, sampler, recipe, steps, seed, advance)
+        nms = train(training, sampler, recipe, steps, seed, advance)
     nms.save(out)
     if tests:
         greedy, learned = score_greedy(tests, sampler), score_learned(nms, tests, sampler)

@@ -13,7 +13,7 @@ from bem.errors import BemError
 log = logging.getLogger(__name__)
 
 MAX_BYTES_IN_FLIGHT = 8 << 20
-PATIENCE_S = 10
+WARN_AFTER_S = 10
 LINGER = {"linger_ms": 20, "batch_size": 2**19}
 """For a producer of live frames: a request for each would cost more than the frame's bytes do."""
 
@@ -62,7 +62,7 @@ class FrameSender:
         future, seq, size = self._pending[0]
         while not future.is_done:
             with suppress(KafkaError):
-                future.get(PATIENCE_S)
+                future.get(WARN_AFTER_S)
             if not future.is_done:
                 log.warning("Kafka does not answer; waiting for it")
         self._pending.popleft()
