@@ -100,9 +100,8 @@ def targets_of(sample: Sample, sampler: Sampler, smooth: bool) -> Targets:
     boxes, truth = sample.proposals.boxes, sample.truth
     rest = ~truth.scored
     ignored = FrameLabels(truth.xyxy[rest], truth.names[rest], truth.roles[rest], truth.ids[rest])
-    matched = sampler.match_boxes(
-        boxes, replace(sample, truth=ignored)
-    )  # proposals are best first: the order holds
+    # Proposals are best first, so the result keeps their order.
+    matched = sampler.match_boxes(boxes, replace(sample, truth=ignored))
     labelled = np.pad(sample.view.from_frame(truth.xyxy), ((0, 2), (0, 0)))
     eligible = np.pad(truth.scored & (matched.boxes.classes[:, None] == truth.names), ((0, 0), (0, 2)))
     iou = overlaps(boxes.xyxy, labelled)[0] * eligible
@@ -116,4 +115,4 @@ def targets_of(sample: Sample, sampler: Sampler, smooth: bool) -> Targets:
 
 
 def _joined(examples: Sequence[Sequence[Array]]) -> list[Tensor]:
-    return [torch.from_numpy(np.concatenate(parts)) for parts in zip(*training, strict=True)]
+    return [torch.from_numpy(np.concatenate(parts)) for parts in zip(*examples, strict=True)]
