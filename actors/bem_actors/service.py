@@ -28,6 +28,7 @@ TICK_S = 0.5
 QUICK_TICK_S = 0.1
 DRAIN_LIMIT_S = 20
 UNHEALTHY_AFTER_S = 60
+REMIND_S = 60
 LOAD = partial(load_detector_with_nms, precompile=True, split_frames=False)
 
 
@@ -44,6 +45,7 @@ class Service:
         self._settings, self._wait_for_kafka, self._load = settings, wait_for_kafka, load
         self._waiting_for: str | None = "its start"
         self._reconciled_at: float | None = None
+        self._remind_at = time.monotonic() + REMIND_S
         self._error: Exception | None = None
         self._stopping, self._stopped = threading.Event(), threading.Event()
 
@@ -121,6 +123,10 @@ class Service:
             log.info("Ready")
         elif what and self.ready:
             log.warning("Not ready: waiting for %s", what)
+        elif what and time.monotonic() > self._remind_at:
+            log.warning("Still waiting for %s", what)
+        if what is None or time.monotonic() > self._remind_at:
+            self._remind_at = time.monotonic() + REMIND_S
         self._waiting_for, self._reconciled_at = what, time.monotonic()
 
     def _not_ready(self) -> str | None:

@@ -1,4 +1,4 @@
-"""Seeded faults against real Kafka and a Ray cluster of three nodes, then an audit of the topics.
+"""Seeded faults against real Kafka and a Ray cluster of four nodes, then an audit of the topics.
 
 python -m tests.service.chaos --faults 33 --seconds 130
 """
@@ -12,6 +12,7 @@ from collections import Counter, defaultdict
 from contextlib import ExitStack, closing, suppress
 from itertools import cycle, islice
 from pathlib import Path
+from unittest.mock import patch
 
 import click
 import psutil
@@ -77,6 +78,7 @@ class World:
         self.stack, self.folder, self.random = stack, folder, random.Random(seed)
         self.broker = stack.enter_context(Broker(folder=folder / "kafka"))
         self.cluster = LocalCluster(stack, folder)
+        self.head = self.cluster.add_node(cores=0)
         for _ in range(nodes):
             self.add_node()
         self.settings = isolated_settings(self.broker, ray_address=self.cluster.address, **changes)
@@ -115,7 +117,9 @@ class World:
             self.broker.process.kill()
             self.broker.__exit__()
             wait_for(lambda: not self.service.ready(), "the service to miss Kafka")
-            self.broker = self.stack.enter_context(Broker(self.broker.port, self.folder / "kafka"))
+            # As Compose's broker restarts, which can leave a transaction hanging.
+            with patch("bem_cli.broker.server._end_last_session"):
+                self.broker = self.stack.enter_context(Broker(self.broker.port, self.folder / "kafka"))
         elif target == "node":
             self.kill_node()
             self.add_node()
@@ -181,6 +185,9 @@ def run(world, frames, faults):
             wait_for_events(traffic, after)
             traffic.outcomes([command])
             recoveries[fault].append(round(time.monotonic() - struck, 1))
+            assert not any(actors(kind, world.head.pid) for kind in ("Source", "Memory", "Sink")), (
+                "on the head"
+            )
             woken = world.wake()
             wait_for(world.service.ready, "the service to be ready")
             print(f"{number + 1:3} {fault}: {recoveries[fault][-1]} s{', woken' * woken}", flush=True)

@@ -15,17 +15,25 @@ def main():
     with ExitStack() as stack:
         cluster = LocalCluster(stack, Path(stack.enter_context(tempfile.TemporaryDirectory())))
         cluster.add_node(cores=0)
-        settings = load_settings(ray_address=cluster.address)
+        settings = load_settings(ray_address=cluster.address, lane_cores=3, detectors=1)
         service = RunningService(settings)
         stack.push(service)
-        wait_for(lambda: service.waiting_for() == "waiting for a detector", "the service to join the head")
-        worker = cluster.add_node(cores=8)
+
+        def waits_for(what):
+            wait_for(lambda: service.waiting_for() == f"waiting for {what}", f"the service to want {what}")
+
+        waits_for("a detector")
+        cluster.add_node(cores=8)  # the detector takes them all
+        waits_for("a node for a lane")
         with Traffic(settings) as traffic:
-            wait_for(lambda: len(actors("Sink")) == 2, "a lane for every four cores")
-            assert traffic.through(street("gate", seconds=1))[0]["detections"]
-        for kind in ("Source", "Memory", "Sink"):
-            found = wait_for(partial(actors, kind), f"a {kind}")
-            assert all(worker in process.parents() for process in found), f"a {kind} is on the head"
+            # 12 cores call for three lanes, of which one fits. It serves every partition meanwhile.
+            first = cluster.add_node(cores=4)
+            wait_for(service.ready, "the service to be ready")
+            assert all(traffic.through(street("gate", seconds=1), partition=n) for n in (0, 7))
+            second = cluster.add_node(cores=4)
+            for worker in (first, second):
+                for kind in ("Source", "Memory", "Sink"):
+                    wait_for(partial(actors, kind, worker.pid), f"a {kind} on each new worker")
 
 
 if __name__ == "__main__":

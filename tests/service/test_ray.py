@@ -22,7 +22,7 @@ def run(command, **options):
     return subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
 
 
-def test_lanes_stay_off_the_head_and_follow_workers_that_come_late(small):
+def test_lanes_reserve_cores_and_follow_workers_that_come_late(small):
     done = run([sys.executable, "-m", "tests.service.late_workers"], env=environment(small(memories=1)))
     assert done.returncode == 0, done.stdout + done.stderr
 

@@ -70,23 +70,26 @@ def main():
 
 
 @main.command()
-@click.option("--minutes", default=20)
-def soak(minutes):
-    """Send two frames for each that is served, and show the service's memory."""
-    frames = endless(encoded(demo_scene(0, size=(320, 240), seconds=30), 36), cameras=8, fps=10)
-    with stage(imgsz=320, detectors=1) as traffic, RunningService(traffic.settings) as service:
-        began, sent = time.monotonic(), 0
-        for minute in range(1, minutes + 1):
-            while time.monotonic() < began + 60 * minute:
-                served = int(metric(service, "bem_frames_total"))
-                sent += len(traffic.send(itertools.islice(frames, max(2 * served + 2000 - sent, 0))))
-                time.sleep(1)
-            lag, restarts = metric(service, "bem_consumer_lag_frames"), metric(service, "bem_restarts_total")
-            memory = table(usage(service)[1], digits=0)
-            print(
-                f"{minute:2} min: served {served}, lag {lag:.0f}, restarts {restarts:.0f}, MB {memory}",
-                flush=True,
-            )
+@click.option("--minutes", default=30)
+@click.option("--cameras", default=8, help="How many send at a time, each at 5 frames a second.")
+@click.option("--stay-s", default=80, help="How long a camera sends before a new one takes its place.")
+def soak(minutes, cameras, stay_s):
+    """Show the service's memory while cameras come and go."""
+    clip, fps = encoded(demo_scene(0, size=(320, 240), seconds=30), 36), 5
+    frames = endless(clip, cameras, fps)
+    with stage(imgsz=320, idle_s=30, forget_s=60) as traffic, RunningService(traffic.settings) as service:
+        began, seen = time.monotonic(), set()
+        for second in range(1, 60 * minutes + 1):
+            for number, frame in enumerate(itertools.islice(frames, cameras * fps)):
+                turn = (second + number % cameras * stay_s // cameras) // stay_s
+                seen.add(camera_id := f"{frame.camera_id}-{turn}")
+                traffic.post(replace(frame, camera_id=camera_id))
+            time.sleep(max(began + second - time.monotonic(), 0))
+            if second % 60 == 0:
+                names = ("cameras", "consumer_lag_frames", "restarts_total", "dead_letters_total")
+                counts = ", ".join(f"{name} {metric(service, f'bem_{name}'):.0f}" for name in names)
+                memory = table(usage(service)[1], digits=0)
+                print(f"{second // 60:2} min: seen {len(seen)}, {counts}, MB {memory}", flush=True)
 
 
 @main.command()

@@ -87,16 +87,19 @@ class Epoch:
     def _claim(self, partitions: list[int], offsets: Offsets) -> LaneBatch:
         """Rewinds, and returns batch 0. With its commit, frames that expire unread are noticed too."""
         settings, topic_ids = self._plan.settings, self._consumer.input_ids
-        batch, claims = LaneBatch(0), {}
+        batch, claims, remade = LaneBatch(0), {}, set()
         for partition in partitions:
             earlier = self._state.claim(partition) or Claim(group=settings.group)
             refuse_other_group(self._consumer.admin, settings, earlier)
             for topic in earlier.remade(topic_ids):
                 offsets.pop((topic, partition), None)
-                batch.metrics.notes.append(f"{topic}/{partition} was made again, and is read from its start")
+                remade.add(topic)
             claims[partition] = earlier.renewed(settings.group, topic_ids)
             value = claims[partition].model_dump_json().encode()
             batch.output.append(OutputRecord(settings.topics.state, state_key(CLAIM, ""), value, partition))
+        batch.metrics.notes += (
+            f"Lane {self._plan.name} reads the new {topic} from its start" for topic in remade
+        )
         batch.offsets = self._consumer.rewind(offsets, claims)
         return batch
 

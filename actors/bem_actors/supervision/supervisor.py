@@ -68,11 +68,11 @@ class Supervisor:
         delta = MetricsDelta()
         lag = {n: frames for n, frames in (self._frames.lag or {}).items() if n in self._owned}
         try:
-            if time.monotonic() - self._sized_at >= RESIZE_INTERVAL_S:
+            if not self._has_workers or time.monotonic() - self._sized_at >= RESIZE_INTERVAL_S:
                 self._resize()
             self._pool.reconcile(sum(lag.values()), delta)
             detectors = self._pool.ready()
-            if detectors and len(self._lanes) < self._sizing.lanes and not stop:
+            if detectors and self._has_workers and len(self._lanes) < self._sizing.lanes and not stop:
                 self._start_lanes(next(iter(detectors.values())))
             for lane in self._lanes:
                 if not lane.report.stopped:

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from contextlib import closing, suppress
 from typing import Self
 
-from kafka.admin import ConfigResource, ConfigResourceType
 from kafka.errors import KafkaTimeoutError
 
 from bem_actors.kafka import clients
+from bem_actors.kafka.topic_checks import topic_settings
 from bem_actors.settings import Settings
 from bem_actors.settings.publish import SourceSettings
 from bem_cli.publishing.camera import CameraPublisher, HasRoom
@@ -56,8 +56,5 @@ def _largest_frame(settings: Settings) -> int:
     """The topic may have been made with a lower limit than ours, and Kafka's refusal does not name it."""
     topic = settings.topics.frames
     with closing(clients.admin(settings)) as admin:
-        configs = admin.describe_configs(
-            [ConfigResource(ConfigResourceType.TOPIC, topic)], config_filter="all"
-        )
-    limit = configs["topic"][topic].get("max.message.bytes", {}).get("value")  # none without the right to ask
+        limit = topic_settings(admin, [topic])[topic].get("max.message.bytes")
     return min(settings.max_frame_bytes, int(limit or settings.max_frame_bytes))
