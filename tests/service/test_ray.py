@@ -33,8 +33,7 @@ def test_the_object_store_fits_the_containers_limit(tmp_path):
     assert int(done.stdout) == 2**28, done.stderr
 
 
-def test_a_ray_that_cannot_start_is_one_line(small, tmp_path):
-    (tmp_path / "file").touch()
-    done = run([*BEM, "run"], env=environment(small()) | {"RAY_TMPDIR": str(tmp_path / "file")})
+def test_a_ray_that_cannot_start_is_one_line(small):
+    done = run([*BEM, "run"], env=environment(small()) | {"RAY_OVERRIDE_RESOURCES": '{"CPU": "many"}'})
     assert done.returncode == 1 and "Traceback" not in done.stderr
     assert done.stderr.splitlines()[-1].startswith("Error: Cannot start Ray")

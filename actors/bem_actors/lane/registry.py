@@ -19,6 +19,9 @@ from bem_actors.lane.homes import Homes
 from bem_actors.settings import Settings
 from bem_schemas import Command
 
+SAVES_IN_A_BATCH = 32
+"""A camera's state can be a megabyte, and a transaction has only seconds."""
+
 
 @dataclass(slots=True)
 class ActiveCamera:
@@ -90,7 +93,7 @@ class CameraRegistry:
     def retire(self, batch: LaneBatch, idle_s: float, committed: int) -> None:
         """Save idle cameras, and drop them only once that is committed: they come back from Kafka."""
         idle_since = time.monotonic() - idle_s
-        room = self._settings.batch_size
+        room = SAVES_IN_A_BATCH
         for key, active in list(self._active.items()):
             if active.saved_in is None and active.seen_at <= idle_since and room:
                 self._add(batch, Save(key))
