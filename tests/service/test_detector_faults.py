@@ -51,14 +51,9 @@ def test_a_warning_of_the_model_reaches_the_log_of_the_service(service):
 
 
 def test_only_the_frames_at_fault_are_dead_lettered(service):
-    outcomes = service.traffic.through(cued("poison", [b"", b"crash", b"", b"refuse", b""]))
-    assert [outcome.get("reason") for outcome in outcomes] == [
-        None,
-        "crashes_detector",
-        None,
-        "corrupt",
-        None,
-    ]
+    assert service.traffic.through(cued("unreadable", [b"refuse"]))[0]["reason"] == "corrupt"
+    outcomes = service.traffic.through(cued("poison", [b"crash", b"", b"refuse", b""]))
+    assert [outcome.get("reason") for outcome in outcomes] == ["crashes_detector", None, "corrupt", None]
 
 
 def test_truncated_frames_and_errors_in_the_method_restart_nothing(service):

@@ -60,7 +60,8 @@ class DetectorActor(Actor):
         self, known_good: InferenceRequest | None, request: InferenceRequest, event_id: str, source: Any
     ) -> tuple[DetectorOutputs, MetricsDelta]:
         """The source hears when the suspect frame's turn begins, so it knows what a crash then means."""
-        self._must_pass(known_good or self._test_request)
+        if not (known_good and self._passes(known_good)):  # it crashed nothing, but may have been unreadable
+            self._must_pass(self._test_request)
         ray.get(source.begin_isolated_retry.remote(event_id))
         return self._measure([request])
 
@@ -82,10 +83,13 @@ class DetectorActor(Actor):
                 self._failure = error  # a device may stay broken for the life of its process
                 raise
 
-    def _must_pass(self, request: InferenceRequest) -> None:
+    def _passes(self, request: InferenceRequest) -> bool:
         (output,), _ = self._run([request])
-        if isinstance(output, UnreadableFrame):
-            self._failure = BemError(f"The detector cannot read a good frame: {output}")
+        return not isinstance(output, UnreadableFrame)
+
+    def _must_pass(self, request: InferenceRequest) -> None:
+        if not self._passes(request):
+            self._failure = BemError("The detector cannot read a good frame")
             raise self._failure
 
 

@@ -185,12 +185,12 @@ class Epoch:
 
     def _note_failed_detectors(self) -> None:
         """Note which frames were with a detector that has failed."""
-        present: list[str] = []
+        event_ids: list[str] = []
         for sent in self._in_flight.batches():
             if sent.detector and _failed(sent.detected):
                 self._status.exclude(sent.detector)
-                present += sent.batch.requests
-        self._poison_pills.crashed(present)
+                event_ids += sent.batch.requests
+        self._poison_pills.crashed(event_ids)
 
 
 def _failed(reference: Any) -> bool:
