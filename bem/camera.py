@@ -1,10 +1,11 @@
-"""One camera's memory stage: looks and sights in, messages out."""
+"""One camera's memory stage: results of the gate and the detector in, messages out."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from bem.core.boxes import Xyxy
+from bem.core.parameters import DEFAULTS, Parameters
 from bem.core.results import Candidate, FrameResult
 from bem.core.state import UnusableState
 from bem.core.view import View
@@ -12,9 +13,9 @@ from bem.detectors.interface import DetectorOutput, ModelInfo
 from bem.errors import BemError
 from bem.gate import GateResult
 from bem.gate.mosaic import Mosaic
-from bem.memory.regional import Regional
 from bem.methods.base import Method, NeedsConfirmation
 from bem.methods.paper import Detect, Paper
+from bem.methods.regional import Regional
 from bem.methods.rules import Rules
 from bem.settings import PipelineSettings
 from bem_schemas import Command, CommandAck, Detection, FrameEvent, ObjectEvent, SceneEvent, Suppressed
@@ -29,7 +30,14 @@ class Outcome:
 
 
 class Camera:
-    def __init__(self, camera_id: str, settings: PipelineSettings, info: ModelInfo, detect: Detect) -> None:
+    def __init__(
+        self,
+        camera_id: str,
+        settings: PipelineSettings,
+        info: ModelInfo,
+        detect: Detect,
+        parameters: Parameters = DEFAULTS,
+    ) -> None:
         self._id = camera_id
         self._names = info.names
         self._rules = Rules(settings, camera_id, info.names)
@@ -39,18 +47,18 @@ class Camera:
         if settings.method == "paper":
             self._method = Paper(self._rules, info, detect)
         elif settings.method == "regional":
-            self._method = Regional(self._rules, info, settings.imgsz)
+            self._method = Regional(self._rules, info.names, settings.imgsz, parameters)
         else:
             self._method = Method(self._rules)
 
-    def update(self, look: GateResult, output: DetectorOutput | None) -> Outcome:
+    def update(self, gated: GateResult, output: DetectorOutput | None) -> Outcome:
         """Apply the camera's next frame. Raises BrokenChain, and is then as it was."""
-        boxes = self._mosaic.update(look, output)
+        boxes = self._mosaic.update(gated, output)
         if output is not None:
-            self._boxes, self._screened = self._rules.screen(boxes, look.view)
-        self._method.clock.tick(look.ts_ms)
-        result = self._method.judge(look, output, self._boxes)
-        return Outcome(self._frame_event(look, result), self._object_events(look, result))
+            self._boxes, self._screened = self._rules.screen(boxes, gated.view)
+        self._method.clock.tick(gated.ts_ms)
+        result = self._method.judge(gated, output, self._boxes)
+        return Outcome(self._frame_event(gated, result), self._object_events(gated, result))
 
     def apply_command(self, command: Command) -> CommandAck:
         ack = CommandAck(
@@ -84,10 +92,12 @@ class Camera:
                 problems.append((part, error.reason, str(error)))
         return problems
 
-    def _frame_event(self, look: GateResult, result: FrameResult) -> FrameEvent:
+    def _frame_event(self, gated: GateResult, result: FrameResult) -> FrameEvent:
         candidates = result.candidates + self._screened
         kept, suppressed = [], []
-        for candidate, box in zip(candidates, _in_frame([f.box for f in candidates], look.view), strict=True):
+        for candidate, box in zip(
+            candidates, _in_frame([f.box for f in candidates], gated.view), strict=True
+        ):
             label = self._names[candidate.label]
             score, raw_score = round(candidate.score, 4), round(candidate.raw_score, 4)
             if candidate.reason:
@@ -106,52 +116,52 @@ class Camera:
                     track_id=candidate.track_id,
                     stationary=candidate.stationary,
                     carried=candidate.carried,
-                    zones=self._rules.zones_of(candidate.box, look.view),
+                    zones=self._rules.zones_of(candidate.box, gated.view),
                 )
             )
         return FrameEvent(
-            event_id=look.event_id,
+            event_id=gated.event_id,
             camera_id=self._id,
-            seq=look.seq,
-            ts_ms=look.ts_ms,
-            width=look.view.frame[0],
-            height=look.view.frame[1],
+            seq=gated.seq,
+            ts_ms=gated.ts_ms,
+            width=gated.view.frame[0],
+            height=gated.view.frame[1],
             state=result.state,
             similarity=None if result.similarity is None else round(result.similarity, 6),
-            looked_at=round(look.share, 3),
+            looked_at=round(gated.share, 3),
             detections=kept,
             suppressed=suppressed,
         )
 
-    def _object_events(self, look: GateResult, result: FrameResult) -> list[ObjectEvent | SceneEvent]:
+    def _object_events(self, gated: GateResult, result: FrameResult) -> list[ObjectEvent | SceneEvent]:
         events: list[ObjectEvent | SceneEvent] = []
         if scene_change := result.scene_change:
-            shift, scale = scene_change.shift, look.view.scale
+            shift, scale = scene_change.shift, gated.view.scale
             events.append(
                 SceneEvent(
-                    event_id=f"{look.event_id}/scene",
+                    event_id=f"{gated.event_id}/scene",
                     camera_id=self._id,
-                    ts_ms=look.ts_ms,
-                    seq=look.seq,
-                    frame_id=look.event_id,
+                    ts_ms=gated.ts_ms,
+                    seq=gated.seq,
+                    frame_id=gated.event_id,
                     change=scene_change.change,
                     shift=shift and (round(shift[0] / scale, 1), round(shift[1] / scale, 1)),
                 )
             )
-        for happening in result.happenings:
+        for event in result.events:
             events.append(
                 ObjectEvent(
-                    event_id=f"{look.event_id}/{happening.track_id}/{happening.milestone}",
+                    event_id=f"{gated.event_id}/{event.track_id}/{event.type}",
                     camera_id=self._id,
-                    ts_ms=look.ts_ms,
-                    seq=look.seq,
-                    frame_id=look.event_id,
-                    type=happening.milestone,
-                    track_id=happening.track_id,
-                    label=self._names[happening.label],
-                    score=round(happening.score, 4),
-                    box=_in_frame([happening.box], look.view)[0],
-                    zones=happening.zones,
+                    ts_ms=gated.ts_ms,
+                    seq=gated.seq,
+                    frame_id=gated.event_id,
+                    type=event.type,
+                    track_id=event.track_id,
+                    label=self._names[event.label],
+                    score=round(event.score, 4),
+                    box=_in_frame([event.box], gated.view)[0],
+                    zones=event.zones,
                 )
             )
         return events

@@ -29,9 +29,10 @@ Method = Literal["regional", "paper", "none"]
 
 WEAK_SHARE = 0.4
 """A box down to this share of its threshold may continue a track."""
+PEOPLE = ("person", "people", "pedestrian", "man", "woman", "child")
 LIVING = (
-    *("person", "people", "pedestrian", "man", "woman", "child", "animal"),
-    *("bird", "cat", "dog", "horse", "sheep", "cow", "elephant", "bear", "zebra", "giraffe"),
+    *PEOPLE,
+    *("animal", "bird", "cat", "dog", "horse", "sheep", "cow", "elephant", "bear", "zebra", "giraffe"),
 )
 
 
@@ -47,6 +48,12 @@ class CameraSettings(BaseModel):
     class_conf: dict[str, Threshold] = Field(default_factory=dict, description="A threshold for each class.")
     suppress: list[str] | None = Field(
         default=None, description="The classes that may be taken for background. Unset: people and animals."
+    )
+    background_after_s: float = Field(
+        default=3600,
+        ge=30,
+        description="Something that appeared without walking in, such as a new poster, becomes background "
+        "after this long without any change. `inf`: never.",
     )
     zones: dict[str, Polygon] = Field(default_factory=dict, description="Named polygons of [x, y] points.")
     ignore: list[Polygon] = Field(default_factory=list, description="Polygons in which nothing is reported.")

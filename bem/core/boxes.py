@@ -64,10 +64,6 @@ def _span(start: float, stop: float, unit: int) -> slice:
     return slice(first if first < end else end - 1, end)
 
 
-def grown(span: slice, by: int) -> slice:
-    return slice(span.start - by if span.start > by else 0, span.stop + by)
-
-
 def share_under(mask: Array, xyxy: Array, unit: int) -> Array:
     """The share of each box in which a boolean map is set."""
     rows, columns = mask.shape
@@ -87,6 +83,24 @@ def iou(box: Xyxy, other: Xyxy) -> float:
         return 0.0
     both = (box[2] - box[0]) * (box[3] - box[1]) + (other[2] - other[0]) * (other[3] - other[1])
     return width * height / (both - width * height)
+
+
+def inside(box: Xyxy, other: Xyxy) -> float:
+    """The share of `box` that lies in `other`."""
+    width = min(box[2], other[2]) - max(box[0], other[0])
+    height = min(box[3], other[3]) - max(box[1], other[1])
+    if width <= 0 or height <= 0:
+        return 0.0
+    return width * height / ((box[2] - box[0]) * (box[3] - box[1]))
+
+
+def is_part_of(box: Xyxy, other: Xyxy) -> bool:
+    """Whether a box shows all or a part of the same thing as another."""
+    return inside(box, other) > 0.8 or iou(box, other) > 0.5
+
+
+def at_border(box: Xyxy, bounds: Xyxy, margin: float) -> bool:
+    return min(box[0] - bounds[0], box[1] - bounds[1], bounds[2] - box[2], bounds[3] - box[3]) < margin
 
 
 def shifted(box: Xyxy, x: float, y: float) -> Xyxy:

@@ -1,7 +1,7 @@
 """What a method makes of a frame, in view pixels, before it is worded as messages."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from bem.core.boxes import Boxes, Xyxy
 from bem_schemas import objects
@@ -22,11 +22,6 @@ class Candidate:
     track_id: int | None = None
     stationary: bool = False
     carried: bool = False
-    on_known_ground: bool = False
-    """The memory knows what the place looks like without it."""
-    similarity: float = 0.0
-    novel: bool = False
-    """It differs from a background that its surroundings match."""
 
     @staticmethod
     def of(boxes: Boxes) -> list["Candidate"]:
@@ -34,9 +29,41 @@ class Candidate:
         return [Candidate(tuple(box), label, score, score) for box, label, score in rows]
 
 
+Stillness = Literal["returned", "still", "changed", "disturbed", "unknown"]
+"""How a box compares with old pictures of its place. `returned`: it looks exactly as it did before anything
+living came there. `still`: exactly as it did a while ago, but since something came. `changed`: neither."""
+
+
+class Resemblance(NamedTuple):
+    """A box against the background."""
+
+    similarity: float
+    resembles: bool
+    """The place is known, and the box is like it."""
+    novel: bool
+    """The place is known, and the box is unlike it."""
+    stillness: Stillness
+
+
+class Observation(NamedTuple):
+    """A box of the detector's, with all that tracks need to know of it."""
+
+    box: Xyxy
+    label: int
+    score: float
+    strong: bool
+    """The detector alone would report it."""
+    living: bool
+    """Its class cannot stay perfectly still."""
+    person: bool
+    fresh: bool
+    """False for a box that is kept from an earlier frame because its place has not changed."""
+    background: Resemblance
+
+
 @dataclass(frozen=True, slots=True)
 class TrackEvent:
-    milestone: TrackEventType
+    type: TrackEventType
     track_id: int
     label: int
     score: float
@@ -57,5 +84,5 @@ class FrameResult:
     candidates: list[Candidate]
     state: CameraState = "ready"
     similarity: float | None = None
-    happenings: list[TrackEvent] = field(default_factory=list)
+    events: list[TrackEvent] = field(default_factory=list)
     scene_change: SceneChange | None = None

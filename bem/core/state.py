@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 
 from bem.core.arrays import Array
 
-VERSION = 1
+VERSION = 2
 _MAGIC = b"BEM"
 _HEADER = struct.Struct("<3sBI")
 _FACTS = "facts"
@@ -34,12 +34,21 @@ def pack(shape: TypeAdapter[Facts], facts: Facts, arrays: dict[str, Array]) -> b
     return _HEADER.pack(_MAGIC, VERSION, zlib.crc32(body)) + body
 
 
-def unpack(shape: TypeAdapter[Facts], stored: bytes) -> tuple[Facts, dict[str, Array]]:
+def version_of(stored: bytes) -> int:
     if len(stored) < _HEADER.size or not stored.startswith(_MAGIC):
         raise UnusableState("damaged", "it is not camera state")
-    _, version, checksum = _HEADER.unpack_from(stored)
-    if version != VERSION:
-        raise UnusableState("version", f"its format is version {version}, and this release reads {VERSION}")
+    version: int = _HEADER.unpack_from(stored)[1]
+    if not 1 <= version <= VERSION:
+        raise UnusableState(
+            "version", f"its format is version {version}, and this release reads up to {VERSION}"
+        )
+    return version
+
+
+def unpack(shape: TypeAdapter[Facts], stored: bytes) -> tuple[Facts, dict[str, Array]]:
+    """`shape` must be that of the state's version."""
+    version_of(stored)
+    checksum = _HEADER.unpack_from(stored)[2]
     body = stored[_HEADER.size :]
     if zlib.crc32(body) != checksum:
         raise UnusableState("damaged", "its checksum is wrong")

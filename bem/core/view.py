@@ -10,6 +10,10 @@ from bem.core.arrays import Array
 
 CELL = 8
 """View pixels to one cell of the feature grid."""
+THUMB = 4
+"""View pixels to one pixel of the gate's thumbnail."""
+FINE = 2
+"""View pixels to one pixel of the pictures that the background keeps."""
 
 
 @dataclass(frozen=True, slots=True)

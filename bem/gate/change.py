@@ -4,9 +4,8 @@ import cv2
 import numpy as np
 
 from bem.core.arrays import Array, Picture
-from bem.core.view import View
+from bem.core.view import THUMB, View
 from bem.detectors.interface import Tile
-from bem.gate.result import THUMB
 from bem.media.pictures import decode
 
 CONTRAST_SHARE = 0.25

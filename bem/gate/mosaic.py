@@ -22,23 +22,23 @@ class Mosaic:
         """For each box, the share of it that has changed since the detector gave it, added up."""
         self._looked_id: str | None = None
 
-    def update(self, look: GateResult, output: DetectorOutput | None) -> Boxes:
+    def update(self, gated: GateResult, output: DetectorOutput | None) -> Boxes:
         """The newest boxes for every part of the view, best first."""
-        if look.kind != "full" and look.builds_on != self._looked_id:
-            raise BrokenChain(f"{look.event_id} builds on {look.builds_on}, not on {self._looked_id}")
+        if gated.kind != "full" and gated.builds_on != self._looked_id:
+            raise BrokenChain(f"{gated.event_id} builds on {gated.builds_on}, not on {self._looked_id}")
         if output is not None:
             boxes, wear = (
                 Boxes(output.xyxy, output.scores, output.classes.astype(np.intp)),
                 np.zeros(len(output.xyxy)),
             )
-            if look.canvas is not None and look.changed is not None:
-                boxes, wear = self._patched(boxes, look.canvas, look.changed, look.view)
-            bounds = look.view.bounds
+            if gated.canvas is not None and gated.changed is not None:
+                boxes, wear = self._patched(boxes, gated.canvas, gated.changed, gated.view)
+            bounds = gated.view.bounds
             xyxy = np.minimum(np.maximum(boxes.xyxy, bounds[:2] * 2), bounds[2:] * 2)
             order = np.argsort(-boxes.scores, kind="stable")
             order = order[(xyxy[order, 2:] > xyxy[order, :2]).all(1)]
             self._boxes, self._wear = Boxes(xyxy, boxes.scores, boxes.classes)[order], wear[order]
-            self._looked_id = look.event_id
+            self._looked_id = gated.event_id
         return self._boxes
 
     def _patched(self, seen: Boxes, canvas: Canvas, changed: Array, view: View) -> tuple[Boxes, Array]:

@@ -31,7 +31,8 @@ class Pace:
     def full_pass_due(self) -> bool:
         """To be asked once for each frame."""
         self._since_full += 1
-        return self._clock.now >= self._full_due_at or self._since_full >= FULL_PASS_EVERY_FRAMES
+        clock = self._clock
+        return clock.after_gap or clock.now >= self._full_due_at or self._since_full >= FULL_PASS_EVERY_FRAMES
 
     def can_wait(self, changed: Array) -> bool:
         """Whether all that has changed was already moving, and was looked at a moment ago."""
@@ -49,11 +50,11 @@ class Pace:
         soon = self.waited_s + clock.step / 2 < self._look_every_s
         return bool(soon and count <= max(NEW_MOTION_SHARE * np.count_nonzero(changed), 3))
 
-    def note(self, look: GateResult) -> None:
+    def note(self, gated: GateResult) -> None:
         """The detector looks at this frame."""
         now = self._clock.now
-        self._looked_at, self._share = now, look.share
-        if look.kind == "full":
+        self._looked_at, self._share = now, gated.share
+        if gated.kind == "full":
             # Often at first: a still thing whose score wavers round the threshold needs several chances.
             wait_s = min(max((now - self._began_at) / 4, 0.5), FULL_PASS_EVERY_S)
             self._full_due_at, self._since_full = now + wait_s, 0

@@ -7,9 +7,6 @@ from bem.core.arrays import Array, Picture
 from bem.core.view import View
 from bem.detectors.interface import Canvas
 
-THUMB = 4
-"""View pixels to one pixel of a thumbnail."""
-
 Pass = Literal["full", "partial", "unchanged", "deferred"]
 """`deferred`: only things that were already moving have moved, and they were looked at a moment ago."""
 

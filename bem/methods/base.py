@@ -20,7 +20,7 @@ class Method:
         self.rules = rules
         self.clock = Clock()
 
-    def judge(self, look: GateResult, output: DetectorOutput | None, boxes: Boxes) -> FrameResult:
+    def judge(self, gated: GateResult, output: DetectorOutput | None, boxes: Boxes) -> FrameResult:
         """`boxes` are those of the whole view, best first; `output` is this frame's pass, if it had one."""
         return FrameResult(
             [candidate for candidate in Candidate.of(boxes) if self.rules.is_strong(candidate)]

@@ -81,18 +81,18 @@ class Paper(Method):
         self._prototype: Array | None = None
         self._unsaved = True
 
-    def judge(self, look: GateResult, output: DetectorOutput | None, boxes: Boxes) -> FrameResult:
-        assert output is not None and output.embedding is not None and look.image is not None
-        result = super().judge(look, output, boxes)
+    def judge(self, gated: GateResult, output: DetectorOutput | None, boxes: Boxes) -> FrameResult:
+        assert output is not None and output.embedding is not None and gated.image is not None
+        result = super().judge(gated, output, boxes)
         candidates = result.candidates
         if self._prototype is None:
             result.state = "warming_up"
         else:
             result.similarity = float(_unit(output.embedding) @ self._prototype)
             self._rescore(candidates, result.similarity)
-        if self._window is None or self._window.view != look.view:
-            self._window = _Window(look.view)
-        self._window.add(look.image, np.array([candidate.box for candidate in candidates]).reshape(-1, 4))
+        if self._window is None or self._window.view != gated.view:
+            self._window = _Window(gated.view)
+        self._window.add(gated.image, np.array([candidate.box for candidate in candidates]).reshape(-1, 4))
         if self._window.frames == WINDOW:
             self._renew(self._window)
         return result

@@ -6,7 +6,7 @@ import numpy as np
 from bem.core.boxes import Boxes, Xyxy, area
 from bem.core.results import Candidate
 from bem.core.view import View
-from bem.settings import LIVING, WEAK_SHARE, PipelineSettings, Polygon
+from bem.settings import LIVING, PEOPLE, WEAK_SHARE, PipelineSettings, Polygon
 
 
 class Rules:
@@ -18,6 +18,10 @@ class Rules:
         living = LIVING if camera.suppress is None else {name.casefold() for name in camera.suppress}
         self.thresholds = [own.get(label, camera.conf or settings.conf) for label in labels]
         self.suppressible = [label in living for label in labels]
+        self.is_person = [label in PEOPLE for label in labels]
+        self.may_be_scenery = [camera.suppress is None and label not in living for label in labels]
+        """The things whose weak boxes may be background. A camera that names its classes has none."""
+        self.background_after_s = camera.background_after_s
         self._floors = np.where([label in wanted for label in labels], self.thresholds, np.inf) * WEAK_SHARE
         self._zones = {name: _outline(polygon) for name, polygon in camera.zones.items()}
         self._ignored = [_outline(polygon) for polygon in camera.ignore]

@@ -20,7 +20,7 @@ def test_a_still_camera_gets_events_from_rare_full_passes(watcher):
     full = [index for index, share in enumerate(shares) if share == 1]
     assert full[0] == 0 and max(np.diff(full)) <= 100
     assert np.mean(shares[200:]) < 0.02
-    assert all(moment.hides_poster for moment in moments[50:])
+    assert all(moment.hides_poster for moment in moments[160:])
 
 
 def test_a_slow_camera_gets_a_full_pass_every_ten_seconds(watcher):

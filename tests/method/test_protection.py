@@ -107,9 +107,9 @@ def test_protection_outlives_a_change_of_view(rest_s, between):
 
 def test_someone_who_stirs_at_night_is_not_hidden_by_the_days_memory():
     script = Script()
-    assert script.hold(8, SEATED, place()).suppressed
-    script.hold(10, infrared(SEATED), place())
-    for seed in range(8):
+    assert script.hold(16, SEATED, place()).suppressed
+    script.hold(20, infrared(SEATED), place())
+    for seed in range(40):
         script.hold(1, infrared(stirred(SEATED, seed)), place())
     assert script.hold(30, SEATED, place()).detections
 
@@ -117,8 +117,8 @@ def test_someone_who_stirs_at_night_is_not_hidden_by_the_days_memory():
 @pytest.mark.parametrize("fidgets", [True, False])
 def test_under_shaking_a_fidgeter_is_still_told_from_a_poster(fidgets):
     script = Script()
-    script.hold(6, SEATED, place())
-    for index in range(100):
+    script.hold(16, SEATED, place())
+    for index in range(200):
         shift = (3, -3, 4, -4)[index % 4]
         picture = stirred(SEATED, index // FPS) if fidgets else SEATED
         event = script.hold(1 / FPS, np.roll(picture, shift, 1), place(X + shift))
@@ -128,7 +128,7 @@ def test_under_shaking_a_fidgeter_is_still_told_from_a_poster(fidgets):
 def test_in_a_full_hall_everyone_is_watched():
     seats = [(x, y, x + 20, y + 24) for y in range(4, 230, 32) for x in range(4, 300, 32)]
     script = Script()
-    assert len(script.hold(6, ROOM, *seats).suppressed) == 80
+    assert len(script.hold(16, ROOM, *seats).suppressed) == 80
     for seed in range(10):
         event = script.hold(1, stirred(ROOM, seed, seats[-2][0] + 4, seats[-2][1] + 4), *seats)
     assert [found.box for found in event.detections] == [seats[-2]]
@@ -136,7 +136,7 @@ def test_in_a_full_hall_everyone_is_watched():
 
 def test_a_slim_figure_is_reported_where_a_poster_once_hung():
     script = Script()
-    script.hold(8, SEATED, place())
+    script.hold(16, SEATED, place())
     script.hold(32, ROOM)
     script.walk_in(1, width=12)
     assert all(script.hold(1, holding(ROOM, width=12), place()).detections for _ in range(40))

@@ -12,18 +12,24 @@ from tests.method.watching import POSTER, infrared, knocked, lit, times, visitor
 
 
 @pytest.mark.parametrize("fps", [2, 10, 30])
-def test_a_poster_is_hidden_and_someone_who_passes_it_is_not(watcher, fps):
-    scene, camera = Scene(fps=fps, posters=[POSTER], figures=[walker(6, y=330)]), watcher()
-    first = camera.play(scene, 0, 5)
-    assert first[0].event.state == "warming_up" and first[0].phantoms
+def test_a_poster_is_hidden_and_someone_who_passes_it_is_not(warmed, fps):
+    scene, camera = warmed(Scene(fps=fps, posters=[POSTER], figures=[walker(6, y=330)]))
+    camera.play(scene, 0, 5)
     moments = camera.play(scene, 5, 14)
     assert moments[0].hides_poster and moments[-1].hides_poster
     assert times(moments, "missed") == times(moments, "phantoms") == []
     assert len(camera.happened("arrived")) == len(camera.happened("left")) == 1
 
 
-def test_someone_who_stops_for_an_hour_stays_one_object(watcher):
-    scene, camera = Scene(posters=[POSTER], figures=[visitor(5)]), watcher()
+@pytest.mark.parametrize("fps", [1, 10])
+def test_a_new_camera_reports_everything_until_it_has_had_time_to_learn(watcher, fps):
+    moments = watcher().play(Scene(fps=fps, posters=[POSTER]), 0, 30)
+    assert all(each.event.state == "warming_up" and each.phantoms for each in moments if each.seconds < 8)
+    assert all(each.event.state == "ready" and each.hides_poster for each in moments if each.seconds > 16)
+
+
+def test_someone_who_stops_for_an_hour_stays_one_object(warmed):
+    scene, camera = warmed(Scene(posters=[POSTER], figures=[visitor(5)]))
     camera.play(scene, 0, 7)
     moments = camera.play(scene, 7, 12) + camera.play(scene, 12, 3620, every=50)
     assert times(moments, "missed") == times(moments, "phantoms") == []
@@ -33,9 +39,9 @@ def test_someone_who_stops_for_an_hour_stays_one_object(watcher):
 
 
 def test_someone_there_from_the_start_who_only_fidgets_is_reported(watcher):
-    scene, camera = Scene(posters=[POSTER], figures=[Figure([(0, 450, 420)], fidget=4)]), watcher()
-    moments = camera.play(scene, 0, 20)
-    assert times(moments, "missed") == times(moments[50:], "phantoms") == []
+    scene, camera = Scene(fps=5, posters=[POSTER], figures=[Figure([(0, 450, 420)], fidget=4)]), watcher()
+    moments = camera.play(scene, 0, 30)
+    assert times(moments, "missed") == times(moments[80:], "phantoms") == []
     assert len(camera.happened("arrived")) == 1
 
 
@@ -55,28 +61,28 @@ def dusk(picture, seconds):
 @pytest.mark.parametrize("light", [headlights, sunshine, dusk])
 def test_changing_light_brings_no_phantom_back(watcher, light):
     scene, camera = Scene(posters=[POSTER], figures=[visitor(2)]), watcher()
-    moments = camera.play(scene, 0, 16, light)[50:]
+    moments = camera.warm_up(scene, light).play(scene, 0, 16, light)
     assert times(moments, "missed") == times(moments, "phantoms") == []
     assert len(camera.happened("arrived")) == 1 and not camera.happened("left")
 
 
-def test_day_and_infrared_are_each_learned_once(watcher):
+def test_day_and_infrared_are_each_learned_once(warmed):
     def day_and_night(picture, seconds):
-        if seconds in (8, 24):
+        if seconds in (8, 42):
             return lit(picture, 4)
-        return infrared(picture) if 8 < seconds < 16 or seconds > 24 else picture
+        return infrared(picture) if 8 < seconds < 34 or seconds > 42 else picture
 
-    scene, camera = Scene(posters=[POSTER], figures=[visitor(2)]), watcher()
-    moments = camera.play(scene, 0, 30, day_and_night)[50:]
+    scene, camera = warmed(Scene(posters=[POSTER], figures=[visitor(2)]))
+    moments = camera.play(scene, 0, 50, day_and_night)
     assert camera.scene_changes == ["lighting"] * 3
-    assert {moment.event.state for moment in moments if moment.seconds > 16} == {"ready"}
+    assert {moment.event.state for moment in moments if moment.seconds >= 34} == {"ready"}
     assert times(moments, "missed") == []
-    assert set(times(moments, "phantoms")) <= {8, 24}
+    assert set(times(moments, "phantoms")) <= {8, 42}
     assert len(camera.happened("arrived")) == 1 and not camera.happened("left")
 
 
-def test_a_knock_is_reported_and_followed(watcher):
-    scene, camera = Scene(posters=[POSTER], figures=[visitor(2)]), watcher()
+def test_a_knock_is_reported_and_followed(warmed):
+    scene, camera = warmed(Scene(posters=[POSTER], figures=[visitor(2)]))
     camera.play(scene, 0, 8)
     moments = camera.play(scene, 8, 16, lambda picture, _: knocked(picture, 20, -8))
     [change] = camera.happened("scene_changed")
@@ -86,20 +92,19 @@ def test_a_knock_is_reported_and_followed(watcher):
     assert len(camera.happened("arrived")) == 1
 
 
-def test_shaking_is_no_scene_change(watcher):
+def test_shaking_is_no_scene_change(warmed):
     random = np.random.default_rng(0)
-    scene, camera = Scene(posters=[POSTER], figures=[walker(8)]), watcher()
+    scene, camera = warmed(Scene(posters=[POSTER], figures=[walker(8)]))
     camera.play(scene, 0, 6)
     moments = camera.play(scene, 6, 16, lambda picture, _: knocked(picture, *random.uniform(-4, 4, 2)))
     assert camera.scene_changes == times(moments, "missed") == times(moments, "phantoms") == []
     assert len(camera.happened("arrived")) == 1
 
 
-def test_a_new_view_is_learned_afresh(watcher):
-    camera = watcher()
-    camera.play(Scene(posters=[POSTER]), 0, 6)
+def test_a_new_view_is_learned_afresh(warmed):
+    _, camera = warmed(Scene(posters=[POSTER]))
     turned = Scene(seed=5, posters=[Poster(450, 300, look=2)])
-    moments = camera.play(turned, 6, 18, lambda picture, _: cv2.resize(picture[100:, 130:], (640, 480)))
+    moments = camera.play(turned, 0, 30, lambda picture, _: cv2.resize(picture[100:, 130:], (640, 480)))
     assert camera.scene_changes == ["new_view"]
     assert "relearning" in {moment.event.state for moment in moments}
     assert moments[-1].event.suppressed and not moments[-1].people
@@ -146,6 +151,29 @@ def test_a_wavering_score_makes_one_object_without_flicker(watcher):
     assert arrival.ts_ms < 7500 and departure.ts_ms < 15000
 
 
+class Dipping:
+    """A detector that takes the poster for a car, and hardly sees it while `dips` is set."""
+
+    def __init__(self, detector):
+        self.info, self._detector, self.dips = detector.info, detector, False
+
+    def detect(self, requests):
+        [output] = self._detector.detect(requests)
+        cars = np.where(output.classes == 0, self.info.names.index("car"), output.classes)
+        return [replace(output, classes=cars, scores=output.scores * (0.1 if self.dips else 1))]
+
+
+def test_a_parked_car_whose_score_dips_does_not_arrive_again(watcher, detector):
+    dipping = Dipping(detector)
+    scene, camera = Scene(fps=5, figures=[visitor(2)]), watcher(lambda _: dipping, full_frames=True)
+    camera.play(scene, 0, 9)
+    dipping.dips = True
+    camera.play(scene, 9, 11)
+    dipping.dips = False
+    assert [box.label for box in camera.play(scene, 11, 14)[-1].event.detections if box.stationary] == ["car"]
+    assert camera.story == ["arrived", "settled"]
+
+
 class Insistent:
     """A detector that sees something in the poster's place, whoever covers it."""
 
@@ -172,18 +200,18 @@ def test_furniture_does_not_arrive_because_someone_stands_before_it(watcher, x):
     assert [event.label for event in camera.objects if event.type == "arrived"] == ["person"]
 
 
-def test_a_passer_by_does_not_bring_a_poster_to_life(watcher):
+def test_a_passer_by_does_not_bring_a_poster_to_life(warmed):
     scene = Scene(fps=3, posters=[POSTER], figures=[lingerer(200)])
-    camera = watcher(partial(Insistent, label="person"), full_frames=True)
+    _, camera = warmed(scene, partial(Insistent, label="person"), full_frames=True)
     camera.play(scene, 0, 7)
     moments = camera.play(scene, 7, 16)
     assert times(moments, "phantoms") == times(moments, "missed") == []
     assert len(camera.happened("arrived")) == 1
 
 
-def test_someone_who_stands_where_a_poster_hung_is_reported(watcher):
+def test_someone_who_stands_where_a_poster_hung_is_reported(warmed):
     twin = visitor(10, x=POSTER.x, y=POSTER.y, height=POSTER.height, look=POSTER.look)
-    scene, camera = Scene(posters=[Poster(POSTER.x, POSTER.y, end=7)], figures=[twin]), watcher()
+    scene, camera = warmed(Scene(posters=[Poster(POSTER.x, POSTER.y, end=7)], figures=[twin]))
     assert camera.play(scene, 0, 7)[-1].hides_poster
     moments = camera.play(scene, 7, 16) + camera.play(scene, 16, 120, every=10)
     assert times(moments, "missed") == []
@@ -201,19 +229,19 @@ def test_a_new_poster_is_reported_until_an_operator_has_it_learned(watcher):
     assert len(camera.happened("left")) == 1
 
 
-def test_a_reset_forgets_the_background_but_protects_who_is_there(watcher):
-    scene, camera = Scene(posters=[POSTER], figures=[visitor(2)]), watcher()
+def test_a_reset_forgets_the_background_but_protects_who_is_there(warmed):
+    scene, camera = warmed(Scene(posters=[POSTER], figures=[visitor(2)]))
     camera.play(scene, 0, 9)
     assert camera.order("reset").status == "done"
-    moments = camera.play(scene, 9, 20)
+    moments = camera.play(scene, 9, 39)
     assert moments[0].event.state == "relearning" and moments[0].phantoms
     assert times(moments, "missed") == [] and moments[-1].hides_poster
     assert len(camera.happened("arrived")) == 1
 
 
 @pytest.mark.parametrize("spoil", [np.zeros_like, lambda picture: picture[100:101].repeat(480, 0)])
-def test_a_few_spoiled_frames_leave_no_trace(watcher, spoil):
-    scene, camera = Scene(posters=[POSTER], figures=[visitor(2)]), watcher()
+def test_a_few_spoiled_frames_leave_no_trace(warmed, spoil):
+    scene, camera = warmed(Scene(posters=[POSTER], figures=[visitor(2)]))
     camera.play(scene, 0, 8)
     camera.play(scene, 8, 8.6, lambda picture, _: spoil(picture))
     moments = camera.play(scene, 8.6, 14)
@@ -221,8 +249,8 @@ def test_a_few_spoiled_frames_leave_no_trace(watcher, spoil):
     assert [event.type for event in camera.objects] == ["arrived", "settled"]
 
 
-def test_timestamps_that_jump_harm_nothing(watcher):
-    scene, camera = Scene(posters=[POSTER], figures=[visitor(2)]), watcher()
+def test_timestamps_that_jump_harm_nothing(warmed):
+    scene, camera = warmed(Scene(posters=[POSTER], figures=[visitor(2)]))
     camera.play(scene, 0, 8)
     for index, seconds in enumerate([3, 3, 3, 3e7, 0, -5, 3e7, 3e7 + 0.1], 80):
         event = camera.show(scene.picture(index), seconds)
@@ -231,9 +259,9 @@ def test_timestamps_that_jump_harm_nothing(watcher):
 
 
 @pytest.mark.parametrize("size", [(1280, 960), (960, 540)])
-def test_a_new_resolution_keeps_boxes_right_and_people_protected(watcher, size):
-    scene, camera = Scene(posters=[POSTER], figures=[visitor(2)]), watcher()
+def test_a_new_resolution_keeps_boxes_right_and_people_protected(warmed, size):
+    scene, camera = warmed(Scene(posters=[POSTER], figures=[visitor(2)]))
     before = camera.play(scene, 0, 8)[-1].people[0]
-    [after] = camera.play(scene, 8, 20, lambda picture, _: cv2.resize(picture, size))[-1].people[:1]
+    [after] = camera.play(scene, 8, 38, lambda picture, _: cv2.resize(picture, size), every=5)[-1].people
     assert np.divide(after.box, size * 2) == pytest.approx(np.divide(before.box, (640, 480) * 2), abs=0.02)
     assert after.track_id == before.track_id

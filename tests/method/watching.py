@@ -1,5 +1,6 @@
 """Shows scripted scenes to the pipeline, and reads its events against the script."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import cv2
@@ -94,6 +95,13 @@ class Watcher:
         self.state |= self.camera.snapshot()
         return outcome.event
 
+    def warm_up(self, scene, effect=lambda picture, seconds: picture):
+        """Half a minute of the scene as it begins, up to time 0. Returns the watcher."""
+        beginning = replace(scene, fps=1e6)
+        for seconds in range(-30, 0):
+            self.show(effect(beginning.picture(-seconds), 0), seconds)
+        return self
+
     def play(self, scene, start, end, effect=lambda picture, seconds: picture, every=1):
         moments = []
         for index in range(round(start * scene.fps), round(end * scene.fps), every):
@@ -114,6 +122,11 @@ class Watcher:
 
     def happened(self, kind):
         return [e for e in self.objects if e.type == kind and getattr(e, "label", "person") == "person"]
+
+    @property
+    def story(self):
+        """The types of all events about objects."""
+        return [event.type for event in self.objects if event.type != "scene_changed"]
 
     @property
     def scene_changes(self):

@@ -18,7 +18,9 @@ FPS = 10
 LONGEST_STEP = 5
 """A slow machine gets fewer frames a second, down to FPS / LONGEST_STEP, and then slow motion."""
 LATE_S = 0.3
-TRIAL_FRAMES = (FIRST_WALKER_S + 1.5) * FPS
+LEAD_IN_S = 15
+"""Each camera first sends this much of its empty street at once, a frame for each second, to be learned."""
+TRIAL_FRAMES = LEAD_IN_S + (FIRST_WALKER_S + 1.5) * FPS
 """Another camera joins once the newest has sent so many, a walker among them, and the machine keeps up."""
 
 
@@ -28,17 +30,24 @@ class SimulatedCamera:
         self.scene = demo_scene(seed, fps=FPS)
         self.index, self.step = 0, 1
         self.began_ms = time.time_ns() // 1_000_000
+        self._lead_in_s = LEAD_IN_S
         self._due = time.monotonic()
 
     def send_if_due(self) -> None:
         now = time.monotonic()
         if now < self._due:
             return
-        ts_ms = self.began_ms + self.index * 1000 // FPS
-        self.sender.send(self.camera_id, encode_jpeg(self.scene.picture(self.index)), self.sender.sent, ts_ms)
+        if self._lead_in_s:
+            self._send(self._lead_in_s, self.began_ms - 1000 * self._lead_in_s)
+            self._lead_in_s, self._due = self._lead_in_s - 1, now
+            return
+        self._send(self.index, self.began_ms + self.index * 1000 // FPS)
         self.step = min(self.step + 1, LONGEST_STEP) if now - self._due > LATE_S else max(self.step - 1, 1)
         self.index += self.step
         self._due = max(self._due, now - LATE_S) + self.step / FPS
+
+    def _send(self, index: int, ts_ms: int) -> None:
+        self.sender.send(self.camera_id, encode_jpeg(self.scene.picture(index)), self.sender.sent, ts_ms)
 
 
 class Simulation:
@@ -63,9 +72,9 @@ class Simulation:
 
     def judge(self, event: FrameEvent) -> None:
         camera = self.cameras.get(event.camera_id)
-        if camera is None or event.ts_ms < camera.began_ms:
+        if camera is None or event.ts_ms < camera.began_ms - 1000 * LEAD_IN_S:
             return
-        truths = camera.scene.truth((event.ts_ms - camera.began_ms) * FPS // 1000)
+        truths = camera.scene.truth(max(event.ts_ms - camera.began_ms, 0) * FPS // 1000)
         true_boxes = np.array([truth.box for truth in truths])
         outcomes = {}
         for box in (*event.suppressed, *event.detections):  # whoever has a kept box counts as kept

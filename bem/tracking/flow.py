@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from bem.core.arrays import Array, Picture
-from bem.gate.result import THUMB
+from bem.core.view import THUMB
 
 PROBES = np.array([(x, y) for x in (0.2, 0.5, 0.8) for y in (0.2, 0.45, 0.7)])
 """As shares of a box. They keep off its foot, where legs swing."""

@@ -1,0 +1,1 @@
+"""What a camera shows when nothing is there. It knows no tracks."""

@@ -1,0 +1,275 @@
+"""The default method. Each frame goes through once: align, compare, associate, classify, emit and learn."""
+
+from dataclasses import replace
+from math import inf
+
+from bem.background.alignment import NO_SHIFT
+from bem.background.background import Background
+from bem.background.scenes import KnownScene
+from bem.core.boxes import Boxes, Xyxy, inside, is_part_of, shifted, stacked
+from bem.core.parameters import Parameters
+from bem.core.results import Candidate, FrameResult, Observation, SceneChange, TrackEvent
+from bem.core.view import THUMB, View
+from bem.detectors.interface import DetectorOutput
+from bem.errors import BemError
+from bem.gate import GateResult
+from bem.methods import liveness, stored
+from bem.methods.base import Method, NeedsConfirmation
+from bem.methods.rules import Rules
+from bem.methods.verdicts import classify
+from bem.tracking.events import announce, event
+from bem.tracking.track import Track, TrackState
+from bem.tracking.tracker import Tracker
+from bem_schemas.detections import CameraState
+
+
+class Regional(Method):
+    def __init__(self, rules: Rules, names: tuple[str, ...], imgsz: int, parameters: Parameters) -> None:
+        super().__init__(rules)
+        self._names, self._imgsz, self._parameters = names, imgsz, parameters
+        self._tracker = Tracker(parameters)
+        self._background: Background | None = None
+        self._restored: list[KnownScene] = []
+        self._view: View | None = None
+        self._was_ready = False
+        self._observed: dict[tuple[Xyxy, int], Observation] = {}
+        self._published: dict[Track, Candidate] = {}
+        self._at_rest: FrameResult | None = None
+        """The answer for as long as nothing changes."""
+        self._stepped_at = self._predicted_at = self._learned_at = 0.0
+        self._schedule = stored.Schedule()
+
+    def judge(self, gated: GateResult, output: DetectorOutput | None, boxes: Boxes) -> FrameResult:
+        if output is not None:
+            self._see(gated, output)
+        background, now = self._background, self.clock.now
+        assert background is not None
+        learns = now - self._learned_at >= self._parameters.known_s / 3
+        if gated.kind == "unchanged" and self._at_rest and not learns:
+            self._predicted_at = self._stepped_at = now
+            return self._at_rest
+        self._tracker.predict(
+            gated.thumbnail if background.scenes.shift == NO_SHIFT else None, now, now - self._predicted_at
+        )
+        self._predicted_at = now
+        if gated.kind == "deferred":
+            return self._result(background, [], None, predicted=True)
+        result = self._step(background, gated, Candidate.of(boxes), learns)
+        self._at_rest = replace(result, events=[], scene_change=None) if gated.kind == "unchanged" else None
+        self._stepped_at = now
+        return result
+
+    def _step(
+        self, background: Background, gated: GateResult, found: list[Candidate], learns: bool
+    ) -> FrameResult:
+        clock, now, rules, tracker, parameters = (
+            self.clock,
+            self.clock.now,
+            self.rules,
+            self._tracker,
+            self._parameters,
+        )
+        view, moves, full_pass = gated.view, gated.kind != "unchanged", gated.kind == "full"
+
+        # 1. Align the picture with the scene that it shows.
+        people = [each.box for each in found if rules.suppressible[each.label] and rules.is_strong(each)]
+        change = self._follow(background, background.align(people if moves else None, now))
+        preset = background.scenes.preset
+
+        # 2. Compare each box with the background.
+        observations = self._compare(background, found, full_pass)
+
+        # 3. Associate boxes with tracks, and see what the places of the missed ones show.
+        if clock.after_gap:
+            tracker.end_after_gap(background.picture)
+        tracker.update(observations, preset, background.picture, view.bounds, full_pass, clock)
+        tracks = tracker.at(preset)
+        for track in tracks:
+            if (
+                track.observation is None
+                and track.alive_s
+                and (learns or not (track.phantom or track.state is TrackState.LOST))
+            ):
+                track.place = background.compare(track.box, track.claim_since, now)
+
+        # 4. Classify.
+        if preset is not None:
+            liveness.weigh(tracks, rules.background_after_s, clock, parameters)
+        self._published = classify(tracks, rules, now, parameters)
+        reported = [track for track, candidate in self._published.items() if not candidate.reason]
+        for track in reported:
+            if track.strong_at == now and track.sightings > 1:
+                track.shown_s += now - self._stepped_at
+
+        # 5. Emit.
+        news = list(announce(reported, tracker, lambda box: rules.zones_of(box, view), clock, parameters))
+        news += (
+            event("left", t, rules.zones_of(t.last_box, view))
+            for t in tracker.retire(preset, view.bounds, now)
+        )
+
+        # 6. Learn, but not from where something has come.
+        if learns:
+            background.learn(
+                (t.box for t in tracker.at(preset) if t.claims and t.newcomer), now, now - self._learned_at
+            )
+            self._learned_at = now
+        self._schedule.note_change(tracks_at_once=bool(news or (moves and tracker.tracks)))
+        return self._result(background, news, change)
+
+    def _see(self, gated: GateResult, output: DetectorOutput) -> None:
+        assert gated.thumbnail is not None
+        old, new = self._view, gated.view
+        if old and old.scaled != new.scaled:
+            self._tracker.remap(lambda box: new.from_shares(old.to_shares(box)), self._tracker.tracks)
+        self._view = new
+        if self._background and old and old.scaled == new.scaled:
+            self._background.see(gated.thumbnail, output, gated.canvas)
+        else:
+            self._background = Background(
+                new, gated.thumbnail, output, self._scenes, self.clock.now, self._parameters
+            )
+            self._restored = []
+
+    def _follow(self, background: Background, change: SceneChange | None) -> SceneChange | None:
+        """Carry the tracks over a change of scene. Returns it if it is news."""
+        if change is None:
+            return None
+        tracker, scenes, now = self._tracker, background.scenes, self.clock.now
+        self._observed = {}
+        self._schedule.hurry()
+        x, y = change.shift or NO_SHIFT
+        if (x, y) != NO_SHIFT:
+            tracker.remap(lambda box: shifted(box, x, y), tracker.at(scenes.preset))
+        if change.change == "moved":
+            return change if max(abs(x), abs(y)) >= THUMB else None
+        if change.change == "new_view" and not scenes.current.ready:
+            resting = [
+                t
+                for t in tracker.at(scenes.known[1].preset)
+                if t.claims and t.seen_at - t.rest_since >= self._parameters.confirm_s
+            ]
+            if resting:  # they could now be anywhere in the picture
+                doubt = tracker.start(background.view.bounds, resting[0].label, True, scenes.preset, now)
+                doubt.state, doubt.claim_since = TrackState.LOST, inf
+                doubt.alive_s = min(max(t.alive_s for t in resting), self.rules.background_after_s)
+        return SceneChange(change.change) if self._was_ready else None
+
+    def _compare(self, background: Background, found: list[Candidate], full_pass: bool) -> list[Observation]:
+        """A box on a claimed place is compared only with what the place showed before the claim."""
+        now, rules, (x, y) = self.clock.now, self.rules, background.scenes.shift
+        claims = [
+            t
+            for t in self._tracker.at(background.scenes.preset)
+            if t.claims and t.claim_since < now - self._parameters.confirm_s
+        ]
+        kept, self._observed = {} if full_pass else self._observed, {}
+        for each in found:
+            key = each.box, each.label
+            if seen := kept.get(key):
+                self._observed[key] = seen._replace(fresh=False) if seen.fresh else seen
+                continue
+            box, living = shifted(each.box, -x, -y), rules.suppressible[each.label]
+            since = min((t.claim_since for t in claims if is_part_of(box, t.box)), default=inf)
+            comparison = background.compare(box, since, now)
+            self._observed[key] = Observation(
+                box,
+                each.label,
+                each.raw_score,
+                rules.is_strong(each),
+                living,
+                rules.is_person[each.label],
+                True,
+                comparison,
+            )
+        return list(self._observed.values())
+
+    def _result(
+        self,
+        background: Background,
+        news: list[TrackEvent],
+        change: SceneChange | None,
+        predicted: bool = False,
+    ) -> FrameResult:
+        candidates, (x, y) = [], background.scenes.shift
+        for track, candidate in self._published.items():
+            if not candidate.reason:
+                candidate.track_id = track.id
+                if predicted and not track.stationary:
+                    candidate = replace(candidate, box=track.box, carried=True)
+            if x or y:
+                candidate = replace(candidate, box=shifted(candidate.box, x, y))
+            if not candidate.carried or inside(candidate.box, background.view.bounds) > 0.5:
+                candidates.append(candidate)
+        ready = background.scenes.current.ready
+        self._was_ready |= ready
+        state: CameraState = "ready" if ready else "relearning" if self._was_ready else "warming_up"
+        return FrameResult(candidates, state, background.embedding.similarity, news, change)
+
+    def reset(self) -> None:
+        """Whoever was seen to come or to stir stays protected."""
+        tracker, self._restored = self._tracker, []
+        tracker.tracks = [
+            t for t in tracker.tracks if not t.phantom and (t.newcomer or t.state is not TrackState.LOST)
+        ]
+        if self._background:
+            self._background.reset(self.clock.now)
+        self._after_command()
+
+    def learn(self, frame_box: Xyxy, confirmed: bool) -> None:
+        if self._background is None:
+            raise BemError("the camera has sent no frame lately: try again once it does")
+        view = self._background.view
+        [region] = map(tuple, view.from_frame(stacked([frame_box]).clip(0, view.frame * 2)).tolist())
+        if not (region[0] < region[2] and region[1] < region[3]):
+            raise BemError("the box lies outside the frame, which is {}x{}".format(*view.frame))
+        within = [
+            t
+            for t in self._tracker.at(self._background.scenes.preset)
+            if t.living and inside(t.box, region) > self._parameters.same_box
+        ]
+        claims = [
+            "someone lost from sight" if t.state is TrackState.LOST else f"{self._names[t.label]} {t.id}"
+            for t in within
+            if t.claims
+        ]
+        if claims and not confirmed:
+            raise NeedsConfirmation(f"it would hide what was seen to arrive or move: {', '.join(claims)}")
+        for track in within:
+            track.alive_s, track.newcomer = -self._parameters.memory_s, False
+            if track.state is TrackState.LOST:
+                track.state = TrackState.REMOVED
+        self._background.adopt(region)
+        self._after_command()
+
+    def _after_command(self) -> None:
+        self._at_rest, self._observed = None, {}
+        self._schedule.hurry()
+
+    @property
+    def _scenes(self) -> list[KnownScene]:
+        return self._background.scenes.known if self._background else self._restored
+
+    def snapshot(self, everything: bool) -> dict[str, bytes]:
+        scenes, parts = self._scenes, {}
+        due = self._schedule.take(self.clock.now, scenes, everything)
+        if "prototypes" in due:
+            parts["prototypes"] = stored.pack_scenes(scenes, self._imgsz)
+        if "tracks" in due:
+            parts["tracks"] = stored.pack_tracks(
+                self.clock, self._view, self._tracker, self._names, self._was_ready
+            )
+        return parts
+
+    def restore(self, part: str, data: bytes) -> None:
+        if part == "prototypes":
+            self._restored = stored.unpack_scenes(data, self._imgsz, self._parameters)
+        elif part == "tracks":
+            self.clock, self._view, self._tracker, self._was_ready = stored.unpack_tracks(
+                data, self._names, self.rules.suppressible, self._parameters
+            )
+        # Should the tracks be damaged, the clock must still not be behind the key frames.
+        self.clock.now = max(
+            [self.clock.now, *(frame.at for scene in self._restored for frame in scene.history.frames)]
+        )
+        self._stepped_at = self._predicted_at = self._learned_at = self.clock.now

@@ -1,0 +1,83 @@
+"""The regional method's stored state, format 2.
+
+These models are the format. No field has a default, so a renamed one fails to load instead of loading wrong.
+To change one, raise `bem.core.state.VERSION` and add a migration like `state_v1`.
+"""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Box = tuple[float, float, float, float]
+Size = tuple[int, int]
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", ser_json_inf_nan="strings", ser_json_bytes="base64", val_json_bytes="base64"
+    )
+
+
+class StoredView(Stored):
+    frame: Size
+    scaled: Size
+    offset: Size
+    size: Size
+
+
+class StoredTrack(Stored):
+    id: int
+    label: str | None
+    """By name, since another model numbers its classes differently. None: any living class."""
+    votes: float
+    preset: int | None
+    state: Literal["TENTATIVE", "CONFIRMED", "STATIONARY", "LOST"]
+    box: Box
+    velocity: tuple[float, float]
+    last_box: Box
+    origin: Box
+    rest: Box
+    rest_since: float
+    born_at: float
+    seen_at: float
+    strong_at: float
+    present_at: float
+    weighed_at: float
+    claim_since: float
+    alive_s: float
+    newcomer: bool
+    last_score: float
+    mean_score: float
+    looks: int
+    sightings: int
+    in_full_pass: bool
+    shown_s: float
+    patch: bytes | None
+    arrived: bool
+    settled: Box | None
+    zones: list[str]
+
+
+class StoredTracks(Stored):
+    """The part `tracks`."""
+
+    now: float
+    ts_ms: int | None
+    interval: float
+    view: StoredView | None
+    was_ready: bool
+    next_id: int
+    tracks: list[StoredTrack]
+
+
+class StoredScene(Stored):
+    preset: int
+    ready: bool
+    key_frames_at: list[float]
+
+
+class StoredScenes(Stored):
+    """The part `prototypes`. Its arrays are each scene's thumbnail, `N`, and key frames as JPEG, `N/K`."""
+
+    imgsz: int
+    scenes: list[StoredScene]

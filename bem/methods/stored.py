@@ -1,0 +1,166 @@
+"""Turns the regional method's tracks and scenes into stored state and back, and says when they are due.
+
+Claims are stored with the tracks, so that they outlive the scenes. Prototypes are not stored: they take a
+second to learn, and without them the state fits any model.
+"""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from pydantic import TypeAdapter
+
+from bem.background.history import History, KeyFrame
+from bem.background.scenes import KnownScene
+from bem.core import state
+from bem.core.arrays import Array
+from bem.core.clock import Clock
+from bem.core.parameters import Parameters
+from bem.core.view import View
+from bem.methods import state_v1
+from bem.methods.state_schema import StoredScene, StoredScenes, StoredTrack, StoredTracks, StoredView
+from bem.tracking.motion import Motion
+from bem.tracking.track import PATCH, Track, TrackState
+from bem.tracking.tracker import Tracker
+
+SAVE_TRACKS_S, SAVE_SCENES_S = 10.0, 120.0
+JPEG_QUALITY = 80
+
+_TRACKS, _SCENES = TypeAdapter(StoredTracks), TypeAdapter(StoredScenes)
+_TRACKS_V1, _SCENES_V1 = TypeAdapter(state_v1.TracksV1), TypeAdapter(state_v1.PrototypesV1 | None)
+_COPIED = tuple(StoredTrack.model_fields.keys() - {"label", "votes", "state", "box", "velocity", "patch"})
+"""The fields that a Track has under the same name. It has slots, so a renamed one raises."""
+
+
+class Schedule:
+    """When each part is next to be written."""
+
+    def __init__(self) -> None:
+        self._changed: set[str] = set()
+        self._due_at = {"tracks": 0.0, "prototypes": 0.0}
+
+    def note_change(self, tracks_at_once: bool) -> None:
+        self._changed = set(self._due_at)
+        if tracks_at_once:
+            self._due_at["tracks"] = 0.0
+
+    def hurry(self) -> None:
+        self._changed, self._due_at = set(self._due_at), dict.fromkeys(self._due_at, 0.0)
+
+    def take(self, now: float, scenes: list[KnownScene], everything: bool) -> set[str]:
+        due = {part for part in self._changed if everything or now >= self._due_at[part]}
+        if "prototypes" in due:
+            # A young scene changes fastest, and a crash must not begin its warm-up again.
+            frames = scenes[0].history.frames if scenes else []
+            self._due_at["prototypes"] = now + min((now - frames[0].at) / 2 if frames else 0, SAVE_SCENES_S)
+            due.add("tracks")
+        if due:
+            self._due_at["tracks"] = now + SAVE_TRACKS_S
+        self._changed -= due
+        return due
+
+
+def pack_tracks(
+    clock: Clock, view: View | None, tracker: Tracker, names: tuple[str, ...], was_ready: bool
+) -> bytes:
+    tracks = [
+        StoredTrack(
+            label=names[track.label],
+            votes=track.votes.get(track.label, 0),
+            state=track.state.name,
+            box=track.box,
+            velocity=track.motion.velocity,
+            patch=None if track.patch is None else track.patch.tobytes(),
+            **{name: getattr(track, name) for name in _COPIED},
+        )
+        for track in tracker.tracks
+        if track.state is not TrackState.REMOVED
+    ]
+    stored = StoredTracks(
+        now=clock.now,
+        ts_ms=clock.ts_ms,
+        interval=clock.interval,
+        was_ready=was_ready,
+        next_id=tracker.next_id,
+        tracks=tracks,
+        view=StoredView.model_validate(view, from_attributes=True) if view else None,
+    )
+    return state.pack(_TRACKS, stored, {})
+
+
+def unpack_tracks(
+    data: bytes, names: tuple[str, ...], living: Sequence[bool], parameters: Parameters
+) -> tuple[Clock, View | None, Tracker, bool]:
+    """The clock, the view, the tracks, and whether the camera has ever been ready."""
+    if state.version_of(data) == 1:
+        stored = state_v1.migrate_tracks(state.unpack(_TRACKS_V1, data)[0], parameters)
+    else:
+        stored = state.unpack(_TRACKS, data)[0]
+    tracker = Tracker(parameters)
+    tracker.next_id = stored.next_id
+    tracker.tracks = [track for each in stored.tracks if (track := _track(each, names, living, parameters))]
+    clock = Clock.resumed(stored.now, stored.ts_ms, stored.interval, SAVE_TRACKS_S)
+    return clock, View(**dict(stored.view)) if stored.view else None, tracker, stored.was_ready
+
+
+def _track(
+    stored: StoredTrack, names: tuple[str, ...], living: Sequence[bool], parameters: Parameters
+) -> Track | None:
+    """A track of a class that this model lacks keeps only its claim to a place."""
+    known = stored.label in names
+    label = names.index(stored.label) if known else next((n for n, each in enumerate(living) if each), 0)
+    if stored.alive_s < 0 and not living[label]:
+        return None
+    motion = Motion(stored.box, parameters)
+    motion.filters[0].velocity, motion.filters[1].velocity = stored.velocity
+    return Track(
+        label=label,
+        living=living[label],
+        votes={label: stored.votes},
+        state=TrackState[stored.state] if known or stored.alive_s < 0 else TrackState.LOST,
+        motion=motion,
+        patch=np.frombuffer(stored.patch, np.int8).reshape(PATCH) if stored.patch else None,
+        **{name: getattr(stored, name) for name in _COPIED},
+    )
+
+
+def pack_scenes(scenes: list[KnownScene], imgsz: int) -> bytes:
+    arrays: dict[str, Array] = {}
+    for number, scene in enumerate(scenes):
+        arrays[str(number)] = scene.reference
+        for index, frame in enumerate(scene.history.frames):
+            grey = frame.detail.view(np.uint8) + np.uint8(128)
+            arrays[f"{number}/{index}"] = cv2.imencode(
+                ".jpg", grey, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY]
+            )[1]
+    about = [
+        StoredScene(
+            preset=each.preset, ready=each.ready, key_frames_at=[frame.at for frame in each.history.frames]
+        )
+        for each in scenes
+    ]
+    return state.pack(_SCENES, StoredScenes(imgsz=imgsz, scenes=about), arrays)
+
+
+def unpack_scenes(data: bytes, imgsz: int, parameters: Parameters) -> list[KnownScene]:
+    if state.version_of(data) == 1:
+        old, arrays = state.unpack(_SCENES_V1, data)
+        if old is None:
+            return []
+        stored, arrays = state_v1.migrate_scenes(old, arrays, parameters)
+    else:
+        stored, arrays = state.unpack(_SCENES, data)
+    if stored.imgsz != imgsz:
+        raise state.UnusableState("settings", f"it was learned with imgsz {stored.imgsz}")
+    scenes = []
+    for number, scene in enumerate(stored.scenes):
+        greys = (
+            np.asarray(cv2.imdecode(arrays[f"{number}/{index}"], cv2.IMREAD_GRAYSCALE))
+            for index in range(len(scene.key_frames_at))
+        )
+        frames = [
+            KeyFrame(at, (grey - np.uint8(128)).view(np.int8))
+            for at, grey in zip(scene.key_frames_at, greys, strict=True)
+        ]
+        scenes.append(KnownScene(scene.preset, arrays[str(number)], History(frames, parameters), scene.ready))
+    return scenes

@@ -1,0 +1,1 @@
+"""Follows objects from frame to frame. It knows no background."""
