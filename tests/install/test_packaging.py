@@ -3,6 +3,7 @@
 import ast
 import sys
 import tomllib
+from collections import defaultdict
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
@@ -40,3 +41,11 @@ def test_the_light_install_is_a_part_of_the_full_one():
     assert LIGHT["project"]["version"] == FULL["project"]["version"]
     included = LIGHT["tool"]["hatch"]["build"]["targets"]["wheel"]["force-include"]
     assert list(included) == [f"../{package}" for package in PACKAGES]
+
+
+def test_no_class_name_is_defined_twice():
+    files = defaultdict(list)
+    for file, node in nodes_of_the_product():
+        if isinstance(node, ast.ClassDef):
+            files[node.name].append(file)
+    assert {name: places for name, places in files.items() if len(places) > 1} == {}
