@@ -105,7 +105,13 @@ def stack(tmp_path_factory, weights):
             in_zone = any(event["type"] != "left" and event.get("zones") for event in events)
             gone = any(event["type"] == "left" and event.get("zones") for event in events)
             suppressed = stack.query('rate(bem_detections_total{reason="background"}[5m]) > 0')
-            return in_zone and gone and suppressed
+            return in_zone and gone and suppressed and has_walked_alone()
+
+        def has_walked_alone():
+            """Until the poster is learned it counts as a person, and the walker's first lap is too early."""
+            frames = [json.loads(record.value) for record in records(settings, settings.topics.detections)]
+            people = [[box["zones"] for box in f["detections"] if box["label"] == "person"] for f in frames]
+            return [["door"]] in people and people[-1] == []
 
         with RtspCamera(stack.folder, SCENE.picture, FPS) as camera:
             publisher = stack.start("publish", BEM, BEM_PUBLISH__CAMERAS__GATE__SOURCE=camera.url)
