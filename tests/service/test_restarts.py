@@ -14,7 +14,7 @@ from kafka import TopicPartition
 
 from bem_actors.kafka import clients
 from bem_actors.kafka.state import state_key
-from tests.service.traffic import Traffic, alive, jpeg, metric, samples, street
+from tests.service.traffic import WARM, Traffic, alive, jpeg, metric, samples, street
 from tests.support import BEM, environment, wait_for
 
 
@@ -33,11 +33,11 @@ def stop(service, send):
 
 def test_a_restart_loses_neither_memory_nor_frames(small, run_service):
     settings = small()
-    gate, damaged = street("gate", seconds=14), street("damaged", seconds=14, seed=1)
+    gate, damaged = street("gate", seconds=34), street("damaged", seconds=34, seed=1)
     with Traffic(settings) as traffic:
         first = run_service(settings)
-        before = traffic.through(gate[:50], partition=0)
-        assert poster(traffic.through(damaged[:50], partition=1)[-1])
+        before = traffic.through(gate[:WARM], partition=0)
+        assert poster(traffic.through(damaged[:WARM], partition=1)[-1])
         in_flight = traffic.send(street("busy", seconds=20), partition=2)
         assert stop(first, lambda pid: os.killpg(pid, signal.SIGINT)) == 0  # as a terminal's Ctrl-C
 
@@ -48,13 +48,13 @@ def test_a_restart_loses_neither_memory_nor_frames(small, run_service):
             admin.delete_records({TopicPartition(settings.topics.frames, 5): 3})
         second = run_service(settings)
 
-        picture = cv2.imdecode(np.frombuffer(gate[50].image, np.uint8), cv2.IMREAD_COLOR)
-        larger = replace(gate[50], image=jpeg(cv2.resize(picture, (1280, 960))))
+        picture = cv2.imdecode(np.frombuffer(gate[WARM].image, np.uint8), cv2.IMREAD_COLOR)
+        larger = replace(gate[WARM], image=jpeg(cv2.resize(picture, (1280, 960))))
         (after,) = traffic.through([larger], partition=0)
         assert after["state"] == "ready"
         assert np.abs(poster(after)[0] / 2 - poster(before[-1])[0]).max() < 10
 
-        assert traffic.through(damaged[50:51], partition=1)[0]["state"] != "ready"
+        assert traffic.through(damaged[WARM : WARM + 1], partition=1)[0]["state"] != "ready"
         wait_for(lambda: metric(second, "bem_state_set_aside_total", reason="damaged") == 1, "the metric")
         assert "Camera 'damaged': its stored 'prototypes' was set aside" in second.log()
 
@@ -67,7 +67,7 @@ def test_a_restart_loses_neither_memory_nor_frames(small, run_service):
 
 def test_limits_idle_cameras_and_new_partitions(small, run_service):
     settings = small(idle_s=2, forget_s=4, max_cameras=3, max_lag_s=600, partitions=2)
-    frames = street("gate", seconds=12)
+    frames = street("gate", seconds=34)
     with Traffic(settings) as traffic:
         crowd = traffic.send((replace(frames[0], camera_id=f"c{n}") for n in range(4)), partition=0)
         old = traffic.send(frames[:2], partition=1, timestamp_ms=int(time.time() - 900) * 1000)
@@ -82,16 +82,16 @@ def test_limits_idle_cameras_and_new_partitions(small, run_service):
             return not metric(service, "bem_cameras") and 'camera="' not in service.metrics()
 
         wait_for(emptied, "idle cameras to leave memory and /metrics")
-        assert poster(traffic.through(frames[:50], partition=1)[-1])
+        assert poster(traffic.through(frames[:WARM], partition=1)[-1])
         wait_for(lambda: samples(service.metrics(), "bem_frames_total"), "the camera's series")
         wait_for(emptied, "the camera to leave")
-        assert poster(traffic.through(frames[50:51], partition=1)[0])
+        assert poster(traffic.through(frames[WARM : WARM + 1], partition=1)[0])
 
         with closing(clients.admin(settings)) as admin:
             admin.create_partitions({settings.topics.frames: 3})
         wait_for(lambda: len(samples(service.metrics(), "bem_consumer_lag_frames")) == 3, "the new partition")
     with Traffic(settings) as traffic:
-        assert poster(traffic.through(frames[51:52], partition=2)[0])
+        assert poster(traffic.through(frames[WARM + 1 : WARM + 2], partition=2)[0])
 
 
 def test_a_state_topic_that_is_not_compacted_is_refused(small):

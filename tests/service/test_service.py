@@ -18,6 +18,7 @@ from PIL import Image
 
 from tests.programs import need
 from tests.service.traffic import (
+    WARM,
     Traffic,
     actors,
     by_camera,
@@ -55,7 +56,7 @@ def frames():
 
 @pytest.fixture(scope="module")
 def streets(service):
-    frames = interleaved(street(f"street-{n}", seconds=14, seed=n) for n in range(3))
+    frames = interleaved(street(f"street-{n}", seconds=32, seed=n) for n in range(3))
     return frames, service.traffic.through(frames)
 
 
@@ -79,7 +80,7 @@ def test_events_equal_those_of_the_pipeline_in_one_process(service, traffic, str
     expected = [o.event.model_dump(mode="json") for o in without_service(service.settings, frames)]
     assert [e | {"event_id": ""} for e in events] == [e | {"event_id": ""} for e in expected]
     for camera in ("street-0", "street-1", "street-2"):
-        assert [event["seq"] for event in by_camera(traffic.events)[camera]] == list(range(70))
+        assert [event["seq"] for event in by_camera(traffic.events)[camera]] == list(range(WARM))
     assert all(any(box["reason"] == "background" for box in e["suppressed"]) for e in events[-3:])
 
 
@@ -214,15 +215,14 @@ def test_a_flood_delays_no_camera_on_another_partition(traffic, frames):
     assert traffic.events.index(quiet) < traffic.events.index(last)
 
 
-def test_a_camera_that_changes_partition_keeps_its_memory(service, traffic, frames):
-    moving = renamed(frames, "moving")
-    before = traffic.through(moving[:60], partition=3)
-    after = traffic.through(moving[60:], partition=4)
+def test_a_camera_that_changes_partition_keeps_its_memory(service, traffic):
+    moving = street("moving", seconds=34)
+    before = traffic.through(moving[:WARM], partition=3)
+    after = traffic.through(moving[WARM:], partition=4)
     assert before[-1]["state"] == after[0]["state"] == "ready"
     assert after[0]["suppressed"][0]["reason"] == "background"
-    assert {box["track_id"] for box in after[0]["detections"]} == {
-        b["track_id"] for b in before[-1]["detections"]
-    }
+    unmoved = without_service(service.settings, moving[: WARM + 1])[-1].event.detections
+    assert {box["track_id"] for box in after[0]["detections"]} == {box.track_id for box in unmoved} != set()
     wait_for(lambda: metric(service, "bem_camera_moves_total") >= 1, "the move to be counted")
     assert bem(service, "camera", "reset", "moving").returncode == 0
     assert traffic.through(moving[-1:], partition=4)[0]["state"] != "ready"

@@ -15,6 +15,9 @@ from bem_actors.kafka import clients
 from bem_actors.kafka.topics import ensure_topics
 from tests.support import wait_for
 
+WARM = 160
+"""After so many frames of `street`, which is over 30 s, its poster must be suppressed."""
+
 
 def jpeg(picture):
     return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
