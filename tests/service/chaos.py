@@ -23,7 +23,16 @@ from bem_actors.supervision.cluster import environment, private_home, stay_on_lo
 from bem_cli.broker import Broker
 from bem_schemas import Command
 from tests.detectors.models import real_model
-from tests.service.traffic import Traffic, actors, alive, by_camera, interleaved, street, without_service
+from tests.service.traffic import (
+    WARM,
+    Traffic,
+    actors,
+    alive,
+    by_camera,
+    interleaved,
+    street,
+    without_service,
+)
 from tests.support import RunningService, free_port, isolated_settings, wait_for
 
 FAULTS = (
@@ -235,6 +244,19 @@ def overlap(a, b):
     return max(min(a[2], b[2]) - max(a[0], b[0]), 0) * max(min(a[3], b[3]) - max(a[1], b[1]), 0)
 
 
+def count_kept(events, posters):
+    """Leaves out the poster during the warm-up, which the extra full pass after a fault can shorten."""
+
+    def is_poster(camera, box):
+        return all(abs(edge - known) < 10 for edge, known in zip(box, posters[camera], strict=True))
+
+    return sum(
+        event["seq"] >= WARM or not is_poster(event["camera_id"], kept["box"])
+        for event in events
+        for kept in event["detections"]
+    )
+
+
 def audit(settings, frames, commands):
     """Raises AssertionError at a broken guarantee. Returns the counts, with faults and without."""
     events = committed(settings, settings.topics.detections)
@@ -254,8 +276,12 @@ def audit(settings, frames, commands):
     calm_objects = [message.model_dump() for outcome in calm for message in outcome.objects]
     again = arrivals_again(events, objects, calm_objects)
     assert not again, f"These arrived again under a new id: {again}"
+    calm_events = [outcome.event.model_dump() for outcome in calm]
+    posters = {
+        e["camera_id"]: b["box"] for e in calm_events for b in e["suppressed"] if b["reason"] == "background"
+    }
     counts = {
-        "kept": (sum(len(e["detections"]) for e in events), sum(len(o.event.detections) for o in calm)),
+        "kept": (count_kept(events, posters), count_kept(calm_events, posters)),
         "arrivals": (len(arrivals), sum(m.type == "arrived" for outcome in calm for m in outcome.objects)),
     }
     print(f"{len(events)} frames, each once and in order. With faults and without: {counts}", flush=True)
