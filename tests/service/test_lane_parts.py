@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from types import SimpleNamespace
 
 import pytest
@@ -21,10 +21,12 @@ from bem_actors.lane import status
 from bem_actors.lane.backlog import Backlog
 from bem_actors.lane.batch import CameraKey, LaneBatch, Observe
 from bem_actors.lane.batcher import Batcher
+from bem_actors.lane.consumer import LaneConsumer, StaleAssignment
 from bem_actors.lane.hosted_camera import HostedCamera, MemoryOutput
 from bem_actors.lane.poison_pills import PoisonPills
 from bem_actors.lane.registry import CameraRegistry
 from tests.service.traffic import street
+from tests.support import isolated_settings, wait_for
 
 KEY = CameraKey(0, "gate")
 
@@ -103,6 +105,22 @@ def test_errors_in_a_cameras_gate_and_method_cost_only_its_frames_and_state(smal
         n for n in range(20) if n not in lost
     ]
     assert out.metrics.counts["state_set_aside", "error"] == 1
+
+
+def test_a_lane_does_not_settle_for_the_partitions_of_its_predecessor(broker):
+    settings = isolated_settings(broker, partitions=2)
+    ensure_topics(settings)
+    with closing(LaneConsumer(settings, "lane")) as crashed:
+        assert crashed.join() == [0, 1]
+    with closing(clients.admin(settings)) as admin:
+        admin.create_partitions({settings.topics.frames: 3})
+        wait_for(lambda: ensure_topics(settings) == 3, "the new partition")
+    with closing(LaneConsumer(settings, "lane")) as successor:
+        with suppress(StaleAssignment):  # unless the predecessor's session has run out meanwhile
+            assert successor.join() == [0, 1, 2]
+        successor.leave()
+    with closing(LaneConsumer(settings, "lane")) as rejoined:
+        assert rejoined.join() == [0, 1, 2]
 
 
 def test_a_detector_that_a_lane_excluded_is_taken_back_if_it_is_still_there(monkeypatch):

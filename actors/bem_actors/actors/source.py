@@ -15,7 +15,7 @@ from bem_actors.actors.base import Actor, compute_in_turn
 from bem_actors.kafka.errors import KafkaUnavailable, TopicDeleted
 from bem_actors.kafka.topics import ensure_topics
 from bem_actors.lane.batch import DetectorRefused
-from bem_actors.lane.consumer import LaneConsumer, Rebalanced
+from bem_actors.lane.consumer import LaneConsumer, Rebalanced, StaleAssignment
 from bem_actors.lane.epoch import Epoch, LanePlan
 from bem_actors.lane.poison_pills import PoisonPills
 from bem_actors.lane.status import LaneReport, LaneStatus
@@ -56,9 +56,7 @@ class SourceActor(Actor):
         try:
             while not self._status.stopping.is_set():
                 self._run_epoch()
-            if self._consumer:
-                with suppress(KafkaError, KafkaUnavailable):
-                    self._consumer.leave()
+            self._leave_group()
         except Exception as error:
             self._status.report.fatal = describe(error)
         self._status.report.stopped = True
@@ -80,6 +78,12 @@ class SourceActor(Actor):
             epoch.run()
         except Rebalanced:
             self._status.post(MetricsDelta(notes=[f"Lane {self._plan.name} rejoins: the group has changed"]))
+        except StaleAssignment:
+            self._status.post(
+                MetricsDelta(notes=[f"Lane {self._plan.name} rejoins: some partitions have no lane"])
+            )
+            self._leave_group()
+            self._status.stopping.wait(1)  # the group's leader may not know of them yet
         except TopicDeleted as gone:
             self._status.post(MetricsDelta(notes=[f"Lane {self._plan.name} starts anew: {gone} was deleted"]))
             self._disconnect()
@@ -104,6 +108,12 @@ class SourceActor(Actor):
         metrics.count("restarts", "lane")
         self._status.post(metrics)
         self._retries.failed(why, progressed)
+
+    def _leave_group(self) -> None:
+        consumer, self._consumer = self._consumer, None
+        if consumer:
+            with suppress(KafkaError, KafkaUnavailable):
+                consumer.leave()
 
     def _disconnect(self) -> None:
         consumer, self._consumer = self._consumer, None

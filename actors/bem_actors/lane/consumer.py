@@ -1,6 +1,7 @@
 """A lane's membership of the consumer group, and its reading of frames and commands."""
 
 import time
+from collections import Counter
 from collections.abc import Collection
 from contextlib import ExitStack, closing, suppress
 from typing import Any
@@ -15,7 +16,7 @@ from bem_actors.kafka import clients
 from bem_actors.kafka.claims import Claim
 from bem_actors.kafka.errors import TopicDeleted
 from bem_actors.kafka.frames import InputRecord
-from bem_actors.kafka.topics import topic_ids
+from bem_actors.kafka.topics import partition_counts, topic_ids
 from bem_actors.lane.backlog import Backlog
 from bem_actors.lane.batch import Offsets
 from bem_actors.settings import Settings
@@ -39,6 +40,10 @@ CONSUMER = {
 
 class Rebalanced(Exception):
     """The group has a new generation, in which this epoch's offsets would be refused."""
+
+
+class StaleAssignment(Exception):
+    """Some partitions belong to no lane. Only a member that leaves the group makes it assign them anew."""
 
 
 class LaneConsumer(ConsumerRebalanceListener):
@@ -94,6 +99,7 @@ class LaneConsumer(ConsumerRebalanceListener):
             self.group = self._consumer.group_metadata()
             # Kafka takes offsets that name no generation from anyone.
             if self._joined and self.group.generation_id > 0 and self._began_at_change == self._changes:
+                self._check_all_assigned()
                 frames = self._settings.topics.frames
                 return sorted(
                     place.partition for place in self._consumer.assignment() if place.topic == frames
@@ -162,6 +168,9 @@ class LaneConsumer(ConsumerRebalanceListener):
         except OffsetOutOfRangeError as error:
             self._pass_gaps(error.args[0])
             return
+        except KafkaError:
+            self.check_topics()  # the likelier cause, and the clearer one
+            raise
         finally:
             self._check_generation()
         if fetched:
@@ -177,6 +186,19 @@ class LaneConsumer(ConsumerRebalanceListener):
         self.close()
         with closing(clients.admin(self._settings)) as admin:
             admin.remove_group_members(self._settings.group, [MemberToRemove(group_instance_id=self._name)])
+
+    def _check_all_assigned(self) -> None:
+        """A static member is given its predecessor's partitions, though the topics may have changed since."""
+        group = self.admin.describe_groups([self._settings.group])[self._settings.group]
+        assignments = [member["member_assignment"] for member in group["members"]]
+        if group["group_state"] != "Stable" or not all(assignments):
+            return  # another rebalance is under way
+        assigned: Counter[str] = Counter()
+        for part in (part for assignment in assignments for part in assignment["assigned_partitions"]):
+            assigned[part["topic"]] += len(part["partitions"])
+        counts = partition_counts(self.admin, self._settings)
+        if any(assigned[topic] < counts.get(topic, 0) for topic in self._consumer.subscription()):
+            raise StaleAssignment
 
     def _places(self, partitions: Collection[int]) -> list[TopicPartition]:
         return [place for place in self._consumer.assignment() if place.partition in partitions]
