@@ -92,6 +92,8 @@ class History:
             stillness = "still"
         elif len(changed) > 1 and all(changed):
             stillness = "changed"
+        elif len(changed) > 1 and not exact_ages:
+            stillness = "disturbed"
         return sorted(correlations)[len(correlations) * 2 // 3] if correlations else 0.0, stillness
 
     def adopt(self, detail: Array, box: Xyxy) -> None:

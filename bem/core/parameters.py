@@ -63,8 +63,10 @@ class Parameters:
     """The seconds of perfect stillness that it takes to outweigh one second of change."""
     sure: float = 0.5
     """A score that is believed whatever the track's mean score is."""
-    looks: int = 8
+    looks: int = 4
     """How many of the detector's looks a track's mean score is taken over."""
+    thing_mean: float = 1.25
+    """Times its threshold: the mean score that a thing needs if it has not arrived."""
     stands_out: float = 0.5
     """The similarity under which a box is plainly not its place: a weak person is then believed."""
 

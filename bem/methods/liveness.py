@@ -92,7 +92,8 @@ def _wear(phantom: Track, others: list[Track], elapsed_s: float, parameters: Par
 def _is_proven(track: Track, seen: Observation, others: list[Track], parameters: Parameters) -> bool:
     """A second box on someone who has stirred is them too, though it has no evidence of its own."""
     return seen.background.similarity > parameters.identical and not any(
-        other.claims and not other.newcomer and is_part_of(track.box, other.box) for other in others
+        other.claims and (is_part_of(track.box, other.box) or iou(track.box, other.box) > parameters.same_box)
+        for other in others
     )
 
 
@@ -101,7 +102,7 @@ def _inherit(track: Track, seen: Observation, others: list[Track], parameters: P
     undecided = seen.background.resembles and not track.newcomer and track.alive_s < parameters.change_weight
     found_at_rest = track.stationary and not (track.phantom or seen.background.resembles)
     for other in others if undecided or found_at_rest else ():
-        if other.phantom and undecided:
+        if other.alive_s < -parameters.settle_s and undecided:
             if is_part_of(track.box, other.box) and iou(track.box, other.box) > parameters.same_box / 2:
                 track.alive_s = min(track.alive_s, other.alive_s)
         elif (

@@ -161,7 +161,9 @@ class Regional(Method):
         claims = [
             t
             for t in self._tracker.at(background.scenes.preset)
-            if t.claims and t.claim_since < now - self._parameters.confirm_s
+            if t.claims
+            and t.alive_s >= self._parameters.change_weight
+            and t.claim_since < now - self._parameters.confirm_s
         ]
         kept, self._observed = {} if full_pass else self._observed, {}
         for each in found:

@@ -16,7 +16,7 @@ def classify(tracks: list[Track], rules: Rules, now: float, parameters: Paramete
         strong = seen if seen and seen.strong else None
         if not (strong or _bridges_gap(track, now, parameters)):
             continue
-        if seen and _is_background(track, seen, rules, parameters):
+        if seen and _is_background(track, seen, tracks, rules, parameters):
             if strong:
                 score = threshold * (1 - max(seen.background.similarity, 0))
                 published[track] = Candidate(seen.box, seen.label, seen.score, score, "background")
@@ -25,10 +25,12 @@ def classify(tracks: list[Track], rules: Rules, now: float, parameters: Paramete
                 published[track] = Candidate(strong.box, strong.label, strong.score, 0.0, "duplicate")
         else:
             reported.append(track)
+            # A track's vote must never turn a person into an animal.
+            label = strong.label if strong and strong.person else track.label
             score = max(seen.score if seen else 0.0, threshold)
             published[track] = Candidate(
                 track.box,
-                track.label,
+                label,
                 track.last_score,
                 score,
                 None,
@@ -44,13 +46,16 @@ def _bridges_gap(track: Track, now: float, parameters: Parameters) -> bool:
     seen = track.observation
     if track.phantom or track.gone or track.state is TrackState.LOST:
         return False
+    if not track.living:
+        new = seen is not None and not seen.background.resembles
+        return new and now - track.strong_at <= (
+            track.shown_s if track.arrived and track.stationary else parameters.carry_s
+        )
     if seen and seen.person and seen.background.novel:
         return seen.fresh or track.stationary or seen.background.similarity < parameters.stands_out
-    # What is known to be alive is believed for as long again as it has been seen.
-    alive = track.alive_s >= parameters.change_weight and (track.living or track.stationary)
-    if now - track.strong_at > (
-        max(track.shown_s, parameters.proof_s * track.living) if alive else parameters.carry_s
-    ):
+    # Whoever is known to be alive is believed for as long again as they have been seen.
+    alive = track.alive_s >= parameters.change_weight
+    if now - track.strong_at > (max(track.shown_s, parameters.proof_s) if alive else parameters.carry_s):
         return False
     if seen:
         return (
@@ -58,42 +63,54 @@ def _bridges_gap(track: Track, now: float, parameters: Parameters) -> bool:
             or not track.newcomer
             or (track.stationary and not seen.background.resembles)
         )
-    if not track.living:
-        return False
+    occupied = track.place is not None and track.place.novel
     if track.stationary:
         return alive and track.in_full_pass and track.present_at == now
-    occupied = track.place is not None and track.place.novel
     return occupied and not track.motion.cut and now - track.seen_at <= parameters.carry_s
 
 
-def _is_background(track: Track, seen: Observation, rules: Rules, parameters: Parameters) -> bool:
+def _is_background(
+    track: Track, seen: Observation, others: list[Track], rules: Rules, parameters: Parameters
+) -> bool:
+    """A cut-out of the picture can fool the detector, so scenery must also show in a full pass."""
     if track.phantom:
         return True
-    if track.newcomer or seen.background.novel:
-        return False
-    # A cut-out of the picture can fool the detector where the whole picture never has.
-    unconfirmed = not track.in_full_pass and seen.background.resembles
+    sure = seen.score >= parameters.sure
     if track.living:
-        return unconfirmed and seen.score < parameters.sure
-    weak = seen.score < parameters.sure and track.mean_score < rules.thresholds[track.label]
-    return rules.may_be_scenery[track.label] and (unconfirmed or weak)
+        return seen.background.resembles and not (sure or track.newcomer or track.in_full_pass)
+    if track.arrived or not rules.may_be_scenery[track.label]:
+        return False
+    # Someone who passes also makes the furniture differ from the background.
+    passers = (other for other in others if other.living and other.observation and not other.phantom)
+    if (track.newcomer or not seen.background.resembles) and not any(iou(o.box, track.box) for o in passers):
+        return False
+    if sure and (seen.fresh or track.in_full_pass):
+        return False
+    return not track.in_full_pass or track.mean_score < parameters.thing_mean * rules.thresholds[track.label]
 
 
 def _is_duplicate(track: Track, better: list[Track], rules: Rules, parameters: Parameters) -> bool:
     """The more of a box the better ones explain, the higher it must score, now and on average."""
     box, seen = track.box, track.observation
-    # A van is also given as a car and as a truck, and a person, faintly, as an animal.
+    score = seen.score if seen else 0.0
+    if score >= parameters.sure and not track.living:
+        return False
+    # A van is also given as a truck, and a part of a person, faintly, as an animal or a bag.
     any_class = not (track.living and (rules.is_person[track.label] or (seen and seen.strong)))
-    alike = (o.box for o in better if o.label == track.label or (any_class and o.living == track.living))
+    alike = (
+        o.box
+        for o in better
+        if o.label == track.label
+        or (any_class and (o.living == track.living or (o.living and inside(box, o.box) > 0.5)))
+    )
     others = [other for other in alike if inside(box, other)]
     if not others:
         return False
-    score = seen.score if seen else 0.0
     if score < parameters.sure and max(iou(box, other) for other in others) > parameters.twin:
         return True
-    cover = min(
-        max(sum(inside(box, other) for other in others), *(inside(other, box) for other in others)), 1
-    )
+    cover = sum(inside(box, other) for other in others)
+    if not (track.arrived and seen and seen.strong):  # it may be one box round several
+        cover = max(cover, *(inside(other, box) for other in others))
     least = parameters.duplicate_score / 2
     most = parameters.duplicate_score if track.shown_s >= parameters.confirm_s else parameters.sure
-    return (score + track.mean_score) / 2 < least + (most - least) * cover**4
+    return (score + track.mean_score) / 2 < least + (most - least) * min(cover, 1) ** 4

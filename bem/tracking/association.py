@@ -58,11 +58,9 @@ def _may_continue(
     if seen.living != track.living:
         return False
     if track.phantom:
-        return (
-            iou > parameters.same_box
-            and not background.novel
-            and background.similarity > parameters.stands_out
-        )
+        # While the light or the camera changes, nothing matches well.
+        least = parameters.stands_out if background.stillness == "unknown" else parameters.resembles
+        return iou > parameters.same_box and not background.novel and background.similarity > least
     is_scenery = background.stillness == "returned" or background.similarity > parameters.identical
     if track.newcomer and background.resembles and is_scenery:
         return False  # the place looked like this before the track came

@@ -203,6 +203,8 @@ class Tracker:
         if seen.strong:
             track.strong_at = now
         if seen.fresh:
+            kept = 1 - 1 / parameters.looks**2  # old votes fade, since another thing may take its place
+            track.votes = {label: kept * votes for label, votes in track.votes.items()}
             track.votes[seen.label] = track.votes.get(seen.label, 0) + seen.score
             if seen.label != track.label:
                 track.label = max(track.votes, key=track.votes.__getitem__)
