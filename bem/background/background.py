@@ -1,6 +1,7 @@
 """A camera's background, and how the newest picture compares with it."""
 
 from collections.abc import Iterable
+from typing import Literal
 
 import cv2
 
@@ -15,6 +16,8 @@ from bem.core.parameters import Parameters
 from bem.core.results import Resemblance, SceneChange
 from bem.core.view import CELL, FINE, THUMB, View
 from bem.detectors.interface import Canvas, DetectorOutput
+
+Expectation = Literal["same", "different"] | None
 
 
 class Background:
@@ -72,20 +75,24 @@ class Background:
         self._whole = False
         return change
 
-    def compare(self, box: Xyxy, before: float, now: float) -> Resemblance:
-        """Against what was learned `before`."""
+    def compare(self, box: Xyxy, before: float, now: float, expected: Expectation = None) -> Resemblance:
+        """Against what was learned `before`. The key frames cost most, and are skipped if all is `expected`."""
         scenes, parameters = self.scenes, self._parameters
         if scenes.preset is None:
             return Resemblance(0.0, False, False, "unknown")
         in_register = scenes.shift == NO_SHIFT and not scenes.lost
         cosine, known = self.embedding.compare(box, before) if in_register else (0.0, False)
+        if expected == "same" and known and cosine > parameters.resembles:
+            return Resemblance(cosine, True, False, "unknown")
+        if expected == "different" and in_register and cosine < parameters.stands_out:
+            return Resemblance(cosine, False, known, "disturbed")
         # Features change with the light, and the pattern of fine detail does not.
         correlation, stillness = scenes.current.history.compare(self._detail, box, before, now)
-        similarity = max(cosine, correlation)
         if scenes.lost:
             stillness = "unknown"
         elif stillness == "changed" and not (in_register and self.embedding.is_calm_round(box)):
             stillness = "disturbed"
+        similarity = max(cosine, correlation)
         resembles = (similarity if known else correlation) > parameters.resembles
         return Resemblance(similarity, resembles, known and similarity < parameters.novel, stillness)
 

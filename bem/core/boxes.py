@@ -77,21 +77,22 @@ def share_under(mask: Array, xyxy: Array, unit: int) -> Array:
 
 def iou(box: Xyxy, other: Xyxy) -> float:
     """For one pair, where arrays would cost more than they save."""
-    width = min(box[2], other[2]) - max(box[0], other[0])
-    height = min(box[3], other[3]) - max(box[1], other[1])
-    if width <= 0 or height <= 0:
+    if not (shared := _intersection(box, other)):
         return 0.0
     both = (box[2] - box[0]) * (box[3] - box[1]) + (other[2] - other[0]) * (other[3] - other[1])
-    return width * height / (both - width * height)
+    return shared / (both - shared)
 
 
 def inside(box: Xyxy, other: Xyxy) -> float:
     """The share of `box` that lies in `other`."""
-    width = min(box[2], other[2]) - max(box[0], other[0])
-    height = min(box[3], other[3]) - max(box[1], other[1])
-    if width <= 0 or height <= 0:
+    shared = _intersection(box, other)
+    return shared and shared / ((box[2] - box[0]) * (box[3] - box[1]))
+
+
+def _intersection(box: Xyxy, other: Xyxy) -> float:
+    if box[0] >= other[2] or other[0] >= box[2] or box[1] >= other[3] or other[1] >= box[3]:
         return 0.0
-    return width * height / ((box[2] - box[0]) * (box[3] - box[1]))
+    return (min(box[2], other[2]) - max(box[0], other[0])) * (min(box[3], other[3]) - max(box[1], other[1]))
 
 
 def is_part_of(box: Xyxy, other: Xyxy) -> bool:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from bem.core.arrays import Picture
 from bem.core.boxes import Boxes, Xyxy
 from bem_schemas import objects
 from bem_schemas.detections import CameraState, SuppressionReason
@@ -59,6 +60,16 @@ class Observation(NamedTuple):
     fresh: bool
     """False for a box that is kept from an earlier frame because its place has not changed."""
     background: Resemblance
+
+
+class ObservedFrame(NamedTuple):
+    observations: list[Observation]
+    preset: int | None
+    """None while the camera is blocked or on its way elsewhere."""
+    picture: Picture
+    """In grey, at FINE view pixels to one."""
+    bounds: Xyxy
+    full_pass: bool
 
 
 @dataclass(frozen=True, slots=True)

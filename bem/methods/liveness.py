@@ -1,116 +1,92 @@
 """Weighs the evidence that a track is alive, or is a phantom, into its `alive_s`."""
 
+from dataclasses import dataclass
 from math import inf
 
 from bem.core.boxes import iou, is_part_of
 from bem.core.clock import Clock
 from bem.core.parameters import Parameters
-from bem.core.results import Observation
+from bem.core.results import Observation, Resemblance
 from bem.tracking.track import Track, TrackState
 
 
-def weigh(tracks: list[Track], background_after_s: float, clock: Clock, parameters: Parameters) -> None:
-    """`tracks` are all of one preset."""
-    for track in tracks:
-        if seen := track.observation:
-            _weigh_coming(track, seen, tracks, background_after_s, clock)
-            if track.living:
-                _weigh_stillness(track, seen, tracks, background_after_s, clock.now, parameters)
-                _inherit(track, seen, tracks, parameters)
-                if track.alive_s <= 0 and not seen.background.novel:
-                    track.claim_since = clock.now
-        elif track.phantom and track.place:
-            if track.place.stillness in ("changed", "disturbed"):
-                _wear(track, tracks, clock.now - track.weighed_at, parameters)
-            track.weighed_at = clock.now
+@dataclass(frozen=True, slots=True)
+class Liveness:
+    """The evidence of one frame. `tracks` are all of one preset."""
 
+    tracks: list[Track]
+    clock: Clock
+    background_after_s: float
+    parameters: Parameters
 
-def _weigh_coming(
-    track: Track, seen: Observation, others: list[Track], background_after_s: float, clock: Clock
-) -> None:
-    """What has travelled is alive however long it then lies still. What just appeared may be a poster."""
-    if (
-        track.sightings > 2
-        and not (seen.background.resembles or track.phantom or clock.sparse)
-        and track.has_travelled()
-    ):
-        track.alive_s, track.newcomer = inf, True
-        track.origin, track.claim_since = track.last_box, clock.now
-    elif seen.background.novel and not track.newcomer:
-        lasts = seen.strong if clock.sparse else track.state is not TrackState.TENTATIVE and track.shown_s > 0
-        # Furniture and posters also differ from the background while someone stands in front of them.
-        scenery = not track.living or any(
-            other.phantom and iou(other.box, track.box) > 0.5 for other in others
+    def weigh(self) -> None:
+        now = self.clock.now
+        for track in self.tracks:
+            if seen := track.observation:
+                self._weigh_coming(track, seen)
+                if track.living:
+                    self._weigh_stillness(track, seen.background, seen.fresh)
+                    self._inherit(track, seen.background)
+                    if track.alive_s <= 0 and not seen.background.novel:
+                        track.claim_since = now
+            elif track.phantom and track.place:
+                self._weigh_stillness(track, track.place, fresh=True)
+
+    def _weigh_coming(self, track: Track, seen: Observation) -> None:
+        """What has travelled is alive however long it then lies still. What just appeared may be a poster."""
+        followed = track.sightings > 2 and not (self.clock.sparse or track.phantom)
+        if followed and not seen.background.resembles and track.has_travelled():
+            track.alive_s, track.newcomer = inf, True
+            track.origin, track.claim_since = track.last_box, self.clock.now
+        elif seen.background.novel and not track.newcomer:
+            confirmed = track.state is not TrackState.TENTATIVE and track.shown_s > 0
+            # Furniture and posters also differ from the background while someone stands in front of them.
+            scenery = not track.living or any(t.phantom and iou(t.box, track.box) > 0.5 for t in self.tracks)
+            if (seen.strong if self.clock.sparse else confirmed) and not (scenery and self._in_front(track)):
+                track.alive_s, track.newcomer = max(track.alive_s, self.background_after_s), True
+
+    def _weigh_stillness(self, track: Track, background: Resemblance, fresh: bool) -> None:
+        parameters, alive_s = self.parameters, track.alive_s
+        elapsed_s = self.clock.now - track.weighed_at if fresh else 0.0
+        track.weighed_at += elapsed_s
+        match background.stillness:
+            case "returned" if track.claims:
+                track.alive_s = max(alive_s - elapsed_s * parameters.change_weight, 0)
+            case "returned" if track.observation and (track.phantom or self._is_proven(track, background)):
+                track.alive_s = max(min(alive_s, -parameters.settle_s) - elapsed_s, -parameters.memory_s)
+                track.origin, track.newcomer = track.last_box, False
+            case "still" if track.claims:
+                track.alive_s = max(alive_s - elapsed_s, 0)
+            case "changed" | "disturbed" if track.phantom:
+                # A phantom that does not come back to its look wears off, unless someone is in the way.
+                if all(is_part_of(other.box, track.box) for other in self._in_front(track)):
+                    track.alive_s = min(alive_s + min(elapsed_s, parameters.proof_s), 0)
+            case "changed" if alive_s < self.background_after_s:
+                gained_s = min(elapsed_s, parameters.settle_s) * parameters.change_weight
+                track.alive_s = min(alive_s + gained_s, self.background_after_s)
+
+    def _in_front(self, track: Track) -> list[Track]:
+        return [t for t in self.tracks if t.newcomer and t.living and t.observation and iou(t.box, track.box)]
+
+    def _is_proven(self, track: Track, background: Resemblance) -> bool:
+        """A second box on someone who is alive is them too, though it has no evidence of its own."""
+        claims = (other.box for other in self.tracks if other.claims)
+        taken = any(
+            is_part_of(track.box, box) or iou(track.box, box) > self.parameters.same_box for box in claims
         )
-        if lasts and not (
-            scenery and any(other.claims and other.newcomer and iou(other.box, track.box) for other in others)
-        ):
-            track.alive_s, track.newcomer = background_after_s, True
+        return background.similarity > self.parameters.identical and not taken
 
-
-def _weigh_stillness(
-    track: Track,
-    seen: Observation,
-    others: list[Track],
-    background_after_s: float,
-    now: float,
-    parameters: Parameters,
-) -> None:
-    elapsed_s = 0.0
-    if seen.fresh:
-        elapsed_s, track.weighed_at = now - track.weighed_at, now
-    match seen.background.stillness:
-        case "returned" if track.claims:
-            track.alive_s = max(track.alive_s - elapsed_s * parameters.change_weight, 0)
-        case "returned" if track.phantom or _is_proven(track, seen, others, parameters):
-            track.alive_s = max(min(track.alive_s, -parameters.settle_s) - elapsed_s, -parameters.memory_s)
-            track.origin, track.newcomer = track.last_box, False
-        case "still" if track.claims:
-            track.alive_s = max(track.alive_s - elapsed_s, 0)
-        case "changed" | "disturbed" if track.phantom:
-            _wear(track, others, elapsed_s, parameters)
-        case "changed" if track.alive_s < background_after_s:
-            track.alive_s = min(
-                track.alive_s + min(elapsed_s, parameters.settle_s) * parameters.change_weight,
-                background_after_s,
-            )
-
-
-def _wear(phantom: Track, others: list[Track], elapsed_s: float, parameters: Parameters) -> None:
-    """A phantom that does not come back to its look wears off, unless someone is in the way."""
-    if not any(
-        other.claims
-        and other.newcomer
-        and other.observation
-        and iou(other.box, phantom.box)
-        and not is_part_of(other.box, phantom.box)
-        for other in others
-    ):
-        phantom.alive_s = min(phantom.alive_s + min(elapsed_s, parameters.proof_s), 0)
-
-
-def _is_proven(track: Track, seen: Observation, others: list[Track], parameters: Parameters) -> bool:
-    """A second box on someone who has stirred is them too, though it has no evidence of its own."""
-    return seen.background.similarity > parameters.identical and not any(
-        other.claims and (is_part_of(track.box, other.box) or iou(track.box, other.box) > parameters.same_box)
-        for other in others
-    )
-
-
-def _inherit(track: Track, seen: Observation, others: list[Track], parameters: Parameters) -> None:
-    """The detector cuts a phantom up anew when something passes it, and finds someone again who was lost."""
-    undecided = seen.background.resembles and not track.newcomer and track.alive_s < parameters.change_weight
-    found_at_rest = track.stationary and not (track.phantom or seen.background.resembles)
-    for other in others if undecided or found_at_rest else ():
-        if other.alive_s < -parameters.settle_s and undecided:
-            if is_part_of(track.box, other.box) and iou(track.box, other.box) > parameters.same_box / 2:
+    def _inherit(self, track: Track, background: Resemblance) -> None:
+        """The detector cuts a phantom up anew when something passes it, and finds again who was lost."""
+        parameters = self.parameters
+        undecided = background.resembles and not track.newcomer and track.alive_s < parameters.change_weight
+        found_at_rest = track.stationary and not (track.phantom or background.resembles)
+        for other in self.tracks if undecided or found_at_rest else ():
+            if iou(track.box, other.box) <= parameters.same_box / 2:
+                continue
+            if undecided and other.alive_s < -parameters.settle_s and is_part_of(track.box, other.box):
                 track.alive_s = min(track.alive_s, other.alive_s)
-        elif (
-            other.state is TrackState.LOST
-            and other.newcomer
-            and found_at_rest
-            and iou(track.box, other.box) > parameters.same_box / 2
-        ):
-            track.alive_s, track.newcomer = max(track.alive_s, other.alive_s), True
-            track.claim_since = min(track.claim_since, other.claim_since)
-            other.state = TrackState.REMOVED
+            elif found_at_rest and other.state is TrackState.LOST and other.newcomer:
+                track.alive_s, track.newcomer = max(track.alive_s, other.alive_s), True
+                track.claim_since = min(track.claim_since, other.claim_since)
+                other.state = TrackState.REMOVED

@@ -1,20 +1,22 @@
 """The default method. Each frame goes through once: align, compare, associate, classify, emit and learn."""
 
 from dataclasses import replace
+from itertools import compress
 from math import inf
 
 from bem.background.alignment import NO_SHIFT
 from bem.background.background import Background
 from bem.background.scenes import KnownScene
-from bem.core.boxes import Boxes, Xyxy, inside, is_part_of, shifted, stacked
+from bem.core.boxes import Boxes, Xyxy, inside, is_part_of, overlaps, shifted, stacked
 from bem.core.parameters import Parameters
-from bem.core.results import Candidate, FrameResult, Observation, SceneChange, TrackEvent
+from bem.core.results import Candidate, FrameResult, Observation, ObservedFrame, SceneChange, TrackEvent
 from bem.core.view import THUMB, View
 from bem.detectors.interface import DetectorOutput
 from bem.errors import BemError
 from bem.gate import GateResult
-from bem.methods import liveness, stored
+from bem.methods import stored
 from bem.methods.base import Method, NeedsConfirmation
+from bem.methods.liveness import Liveness
 from bem.methods.rules import Rules
 from bem.methods.verdicts import classify
 from bem.tracking.events import announce, event
@@ -82,7 +84,7 @@ class Regional(Method):
         # 3. Associate boxes with tracks, and see what the places of the missed ones show.
         if clock.after_gap:
             tracker.end_after_gap(background.picture)
-        tracker.update(observations, preset, background.picture, view.bounds, full_pass, clock)
+        tracker.update(ObservedFrame(observations, preset, background.picture, view.bounds, full_pass), clock)
         tracks = tracker.at(preset)
         for track in tracks:
             if (
@@ -90,11 +92,16 @@ class Regional(Method):
                 and track.alive_s
                 and (learns or not (track.phantom or track.state is TrackState.LOST))
             ):
-                track.place = background.compare(track.box, track.claim_since, now)
+                track.place = background.compare(
+                    track.box,
+                    track.claim_since,
+                    now,
+                    "different" if track.state is TrackState.CONFIRMED and track.newcomer else None,
+                )
 
         # 4. Classify.
         if preset is not None:
-            liveness.weigh(tracks, rules.background_after_s, clock, parameters)
+            Liveness(tracks, clock, rules.background_after_s, parameters).weigh()
         self._published = classify(tracks, rules, now, parameters)
         reported = [track for track, candidate in self._published.items() if not candidate.reason]
         for track in reported:
@@ -157,23 +164,27 @@ class Regional(Method):
 
     def _compare(self, background: Background, found: list[Candidate], full_pass: bool) -> list[Observation]:
         """A box on a claimed place is compared only with what the place showed before the claim."""
-        now, rules, (x, y) = self.clock.now, self.rules, background.scenes.shift
-        claims = [
-            t
-            for t in self._tracker.at(background.scenes.preset)
-            if t.claims
-            and t.alive_s >= self._parameters.change_weight
-            and t.claim_since < now - self._parameters.confirm_s
-        ]
+        now, rules, parameters, (x, y) = self.clock.now, self.rules, self._parameters, background.scenes.shift
+        tracks = [track for track in self._tracker.at(background.scenes.preset) if track.alive_s]
+        boxes = [shifted(each.box, -x, -y) for each in found]
+        touching = overlaps(stacked(boxes), stacked(track.box for track in tracks))[1] > parameters.same_box
         kept, self._observed = {} if full_pass else self._observed, {}
-        for each in found:
-            key = each.box, each.label
+        for each, box, touches in zip(found, boxes, touching.tolist(), strict=True):
+            key, living = (each.box, each.label), rules.suppressible[each.label]
             if seen := kept.get(key):
-                self._observed[key] = seen._replace(fresh=False) if seen.fresh else seen
+                self._observed[key] = seen._replace(fresh=False)
                 continue
-            box, living = shifted(each.box, -x, -y), rules.suppressible[each.label]
-            since = min((t.claim_since for t in claims if is_part_of(box, t.box)), default=inf)
-            comparison = background.compare(box, since, now)
+            near = list(compress(tracks, touches))
+            claims = (
+                t.claim_since
+                for t in near
+                if t.living and t.alive_s >= parameters.change_weight and is_part_of(box, t.box)
+            )
+            since = min((at for at in claims if at < now - parameters.confirm_s), default=inf)
+            walks = near and all(track.newcomer and track.state is TrackState.CONFIRMED for track in near)
+            resemblance = background.compare(
+                box, since, now, "different" if walks else None if living else "same"
+            )
             self._observed[key] = Observation(
                 box,
                 each.label,
@@ -182,7 +193,7 @@ class Regional(Method):
                 living,
                 rules.is_person[each.label],
                 True,
-                comparison,
+                resemblance,
             )
         return list(self._observed.values())
 

@@ -86,7 +86,7 @@ def migrate_tracks(old: TracksV1, parameters: Parameters) -> StoredTracks:
             each.box,
             now,
             label=old.labels[each.label],
-            votes=each.score * each.hits,
+            votes=each.score * min(each.hits, parameters.looks),
             state="STATIONARY" if each.held_at - each.rest_since >= SETTLES_S else "CONFIRMED",
             last_box=each.seen,
             last_score=each.raw_score,

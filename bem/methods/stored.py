@@ -28,7 +28,7 @@ JPEG_QUALITY = 80
 
 _TRACKS, _SCENES = TypeAdapter(StoredTracks), TypeAdapter(StoredScenes)
 _TRACKS_V1, _SCENES_V1 = TypeAdapter(state_v1.TracksV1), TypeAdapter(state_v1.PrototypesV1 | None)
-_COPIED = tuple(StoredTrack.model_fields.keys() - {"label", "votes", "state", "box", "velocity", "patch"})
+_COPIED = tuple(StoredTrack.model_fields.keys() - {"label", "state", "box", "velocity", "patch"})
 """The fields that a Track has under the same name. It has slots, so a renamed one raises."""
 
 
@@ -66,7 +66,6 @@ def pack_tracks(
     tracks = [
         StoredTrack(
             label=names[track.label],
-            votes=track.votes.get(track.label, 0),
             state=track.state.name,
             box=track.box,
             velocity=track.motion.velocity,
@@ -116,7 +115,6 @@ def _track(
     return Track(
         label=label,
         living=living[label],
-        votes={label: stored.votes},
         state=TrackState[stored.state] if known or stored.alive_s < 0 else TrackState.LOST,
         motion=motion,
         patch=np.frombuffer(stored.patch, np.int8).reshape(PATCH) if stored.patch else None,

@@ -4,7 +4,7 @@ from bem.core.boxes import inside, iou
 from bem.core.parameters import Parameters
 from bem.core.results import Candidate, Observation
 from bem.methods.rules import Rules
-from bem.tracking.track import Track, TrackState
+from bem.tracking.track import Track
 
 
 def classify(tracks: list[Track], rules: Rules, now: float, parameters: Parameters) -> dict[Track, Candidate]:
@@ -29,14 +29,7 @@ def classify(tracks: list[Track], rules: Rules, now: float, parameters: Paramete
             label = strong.label if strong and strong.person else track.label
             score = max(seen.score if seen else 0.0, threshold)
             published[track] = Candidate(
-                track.box,
-                label,
-                track.last_score,
-                score,
-                None,
-                track.id,
-                track.stationary,
-                seen is None,
+                track.box, label, track.last_score, score, None, track.id, track.stationary, seen is None
             )
     return published
 
@@ -44,7 +37,7 @@ def classify(tracks: list[Track], rules: Rules, now: float, parameters: Paramete
 def _bridges_gap(track: Track, now: float, parameters: Parameters) -> bool:
     """Whether a track is believed in a frame in which its box is weak or missing."""
     seen = track.observation
-    if track.phantom or track.gone or track.state is TrackState.LOST:
+    if track.phantom or track.gone or track.ended:
         return False
     if not track.living:
         new = seen is not None and not seen.background.resembles

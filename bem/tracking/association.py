@@ -23,7 +23,9 @@ def associate(
     nearness = (1 - distance) * np.minimum(growth, 1 / growth)
 
     choices = []
-    for row, column in zip(*(each.tolist() for each in np.nonzero((iou > 0) | (nearness > 0))), strict=True):
+    for row, column in zip(
+        *(each.tolist() for each in np.nonzero((iou > parameters.same_box) | (nearness > 0))), strict=True
+    ):
         seen, track = observations[row], tracks[column]
         if _may_continue(seen, track, iou.item(row, column), nearness.item(row, column), parameters):
             choices.append((row, column, seen, track))

@@ -32,7 +32,6 @@ class Track:
 
     id: int
     label: int
-    """The class with the most votes."""
     living: bool
     preset: int | None
     motion: Motion
@@ -56,7 +55,8 @@ class Track:
     newcomer: bool = False
     """It was seen to come, so its place is known without it."""
     state: TrackState = TrackState.TENTATIVE
-    votes: dict[int, float] = field(default_factory=dict)
+    votes: float = 0.0
+    """By how much the scores for its class outweigh those for others."""
     last_score: float = 0.0
     mean_score: float = 0.0
     """Over the detector's looks at it, in which a miss counts as zero."""
@@ -85,6 +85,15 @@ class Track:
         return self.state is TrackState.STATIONARY
 
     @property
+    def parked(self) -> bool:
+        """Whether it is at rest, and the detector has had nothing new to say of it."""
+        return self.stationary and not (self.observation and self.observation.fresh)
+
+    @property
+    def ended(self) -> bool:
+        return self.state is TrackState.LOST or self.state is TrackState.REMOVED
+
+    @property
     def phantom(self) -> bool:
         return self.alive_s < 0
 
@@ -97,6 +106,12 @@ class Track:
     def gone(self) -> bool:
         """Whether its place shows again what it showed before the track came."""
         return self.newcomer and self.place is not None and self.place.resembles
+
+    def vote(self, label: int, score: float, most: float) -> None:
+        """The lead is capped, so that another class can take over."""
+        self.votes = min(self.votes + (score if label == self.label else -score), most)
+        if self.votes < 0:
+            self.label, self.votes = label, -self.votes
 
     def has_travelled(self) -> bool:
         """Whether both ends have moved the same way, which a box that only grew or was cut has not."""

@@ -6,11 +6,11 @@ from math import hypot, inf
 import numpy as np
 
 from bem.core.arrays import Picture
-from bem.core.boxes import Xyxy, at_border, iou, stacked
+from bem.core.boxes import Xyxy, at_border, iou, overlaps, stacked
 from bem.core.clock import Clock
 from bem.core.correlation import correlation
 from bem.core.parameters import Parameters
-from bem.core.results import Observation
+from bem.core.results import Observation, ObservedFrame
 from bem.tracking.association import associate
 from bem.tracking.flow import flow
 from bem.tracking.motion import Motion
@@ -38,71 +38,40 @@ class Tracker:
 
     def predict(self, thumbnail: Picture | None, now: float, seconds: float) -> None:
         """Move the tracks that were seen lately. Where the picture has changed, their contents say how."""
-        lost_s = self._parameters.lost_s
+        lost_s, carry_s = self._parameters.lost_s, self._parameters.carry_s
         moving = [
-            t
-            for t in self.tracks
-            if not t.phantom and (t.observation or (not t.stationary and now - seconds - t.seen_at < lost_s))
+            t for t in self.tracks if now - seconds - t.seen_at < lost_s and not (t.phantom or t.parked)
         ]
-        before, self._thumbnail = self._thumbnail, self._thumbnail if thumbnail is None else thumbnail
-        plain = [
-            t
-            for t in moving
-            if not t.stationary and not t.motion.cut and now - t.seen_at < self._parameters.carry_s
-        ]
-        if (
-            plain
-            and seconds
-            and before is not None
-            and thumbnail is not None
-            and before.shape == thumbnail.shape
-        ):
-            guesses = np.array([track.motion.velocity for track in plain]) * seconds
-            moves = flow(before, thumbnail, stacked(track.box for track in plain), guesses)
-            for track, (x, y) in zip(plain, moves.tolist(), strict=True):
-                track.motion.follow(x, y, seconds)
+        if thumbnail is not None:
+            before, self._thumbnail = self._thumbnail, thumbnail
+            plain = [t for t in moving if now - t.seen_at < carry_s and not (t.stationary or t.motion.cut)]
+            if plain and seconds and before is not None and before.shape == thumbnail.shape:
+                guesses = np.array([track.motion.velocity for track in plain]) * seconds
+                moves = flow(before, thumbnail, stacked(track.box for track in plain), guesses)
+                for track, (x, y) in zip(plain, moves.tolist(), strict=True):
+                    track.motion.follow(x, y, seconds)
         for track in moving:
             track.motion.predict(min(seconds, lost_s))
 
-    def update(
-        self,
-        observations: list[Observation],
-        preset: int | None,
-        picture: Picture,
-        bounds: Xyxy,
-        full_pass: bool,
-        clock: Clock,
-    ) -> None:
+    def update(self, frame: ObservedFrame, clock: Clock) -> None:
         """Give each track its box, and start tracks for the boxes that are left."""
-        parameters, now = self._parameters, clock.now
-        present = [track for track in self.at(preset) if track.state is not TrackState.LOST]
-        sought = [
-            t
-            for t in present
-            if t.stationary or t.phantom or now - t.seen_at <= parameters.lost_s + clock.step
-        ]
-        pairs = associate(sought, observations, parameters)
+        now, observations = clock.now, frame.observations
+        present = [track for track in self.at(frame.preset) if not track.ended]
+        since = now - clock.step - self._parameters.lost_s
+        sought = [track for track in present if track.stationary or track.phantom or track.seen_at >= since]
+        pairs = associate(sought, observations, self._parameters)
         had_box = {track for track in present if track.observation}
         for track in self.tracks:
             track.observation = track.place = None
-        strong = [each for each in observations if each.strong]
-        for index, seen in enumerate(observations):
-            if paired := pairs.get(index) or self._start_for(seen, preset, now):
-                track = paired
-                crowded = any(
-                    other.label == seen.label and 0 < iou(other.box, seen.box) < 0.5 for other in strong
-                )
-                self._move(track, seen, at_border(seen.box, bounds, 2), crowded)
-                self._see(track, seen, picture, now)
-                # What a cut-out makes of scenery says little about it.
-                if seen.fresh and (full_pass or track.living or not seen.background.resembles):
-                    self._score(track, seen.score)
-                track.in_full_pass |= full_pass and seen.strong
+        for index, (seen, crowded) in enumerate(zip(observations, _crowded(observations), strict=True)):
+            if paired := pairs.get(index) or self._start_for(seen, frame.preset, now):
+                self._see(paired, seen, crowded, frame, now)
         for track in present:
             if track.observation is None:
-                if full_pass or track in had_box:
+                if frame.full_pass or track in had_box:
                     self._score(track, 0.0)
-                if self._is_unchanged(track, picture):
+                believed_s = max(track.shown_s, self._parameters.memory_s)
+                if now - track.seen_at < believed_s and self._is_unchanged(track, frame.picture):
                     track.present_at = now
 
     def reassociate(self, track: Track, now: float) -> None:
@@ -113,33 +82,22 @@ class Tracker:
             left, top, right, bottom = former.last_box
             if not 0.5 < (track.box[3] - track.box[1]) / (bottom - top) < 2:
                 return inf
+            lengths = self._parameters.reach + min(now - former.seen_at, self._parameters.return_s)
             apart = hypot((left + right - track.box[0] - track.box[2]) / 2, bottom - track.box[3])
-            return (
-                apart
-                / (bottom - top)
-                / (self._parameters.reach + min(now - former.seen_at, self._parameters.return_s))
-            )
+            return apart / (bottom - top) / lengths
 
-        arrived = (other for other in self.at(track.preset) if other.arrived and other.label == track.label)
-        former = min(
-            (other for other in arrived if other.present_at < now),
-            key=leap,
-            default=None,
-        )
+        alike = (other for other in self.at(track.preset) if other.arrived and other.label == track.label)
+        former = min((other for other in alike if other.present_at < now), key=leap, default=None)
         if former and leap(former) < 1:
-            track.id, track.arrived, track.zones, track.settled = (
-                former.id,
-                True,
-                former.zones,
-                former.settled,
-            )
-            former.arrived = False
+            track.id, track.zones, track.settled = former.id, former.zones, former.settled
+            track.arrived, former.arrived = True, False
+            track.alive_s = max(track.alive_s, former.alive_s)
             self._end(former)
 
     def end_after_gap(self, picture: Picture) -> None:
         """Anything may have happened in a camera's silence, so only what still looks the same goes on."""
         for track in self.tracks:
-            if not (track.phantom or track.state is TrackState.LOST or self._is_unchanged(track, picture)):
+            if not (track.phantom or track.ended or self._is_unchanged(track, picture)):
                 self._end(track)
 
     def retire(self, preset: int | None, bounds: Xyxy, now: float) -> list[Track]:
@@ -152,10 +110,7 @@ class Tracker:
             self.tracks.sort(key=lambda track: (not track.claims, -track.present_at))
             for track in self.tracks[MOST_TRACKS:]:
                 track.state = TrackState.REMOVED
-        over = TrackState.LOST, TrackState.REMOVED
-        departed = [
-            track for track in self.tracks if track.arrived and (track.phantom or track.state in over)
-        ]
+        departed = [track for track in self.tracks if track.arrived and (track.phantom or track.ended)]
         for track in departed:
             track.arrived, track.settled = False, None
         self.tracks = [track for track in self.tracks if track.state is not TrackState.REMOVED]
@@ -168,54 +123,40 @@ class Tracker:
             track.settled = track.settled and to(track.settled)
 
     def _start_for(self, seen: Observation, preset: int | None, now: float) -> Track | None:
-        if not (seen.strong or self._stands_out(seen, now)):
-            return None
+        parameters, background = self._parameters, seen.background
+        if not seen.strong:
+            # A weak box is believed if it shows a person where neither the background nor anyone else is.
+            if not (seen.person and background.novel and background.similarity < parameters.stands_out):
+                return None
+            lately = (t for t in self.tracks if now - t.seen_at < parameters.carry_s and not t.phantom)
+            if any(other.living and iou(seen.box, other.box) for other in lately):
+                return None
         track = self.start(seen.box, seen.label, seen.living, preset, now)
-        if seen.background.resembles:
-            track.looks = (
-                self._parameters.looks // 2
-            )  # the detector has looked at this before, and found nothing
+        # If its place is as it was, the detector has looked at it before and found nothing.
+        track.looks = parameters.looks // 2 * background.resembles
         return track
 
-    def _stands_out(self, seen: Observation, now: float) -> bool:
-        """Whether a weak box shows a person where the background plainly is not, and nobody else is."""
-        parameters, background = self._parameters, seen.background
-        others = (
-            t for t in self.tracks if t.living and not t.phantom and now - t.seen_at < parameters.carry_s
-        )
-        plain = seen.person and background.novel and background.similarity < parameters.stands_out
-        return plain and not any(iou(seen.box, other.box) for other in others)
-
-    def _move(self, track: Track, seen: Observation, cut: bool, crowded: bool) -> None:
-        if not track.phantom:
-            track.motion.update(seen.box, cut, crowded)
-        elif (
-            seen.fresh
-            and seen.background.stillness == "returned"
-            and iou(seen.box, track.box) > self._parameters.novel
-        ):
-            track.motion = Motion(seen.box, self._parameters)
-
-    def _see(self, track: Track, seen: Observation, picture: Picture, now: float) -> None:
+    def _see(self, track: Track, seen: Observation, crowded: bool, frame: ObservedFrame, now: float) -> None:
         parameters, was_stationary = self._parameters, track.stationary
         track.observation, track.last_box, track.last_score = seen, seen.box, seen.score
         track.seen_at = track.present_at = now
+        if not (track.phantom or track.parked):
+            track.motion.update(seen.box, at_border(seen.box, frame.bounds, 2), crowded)
         if seen.strong:
-            track.strong_at = now
+            track.strong_at, track.in_full_pass = now, track.in_full_pass or frame.full_pass
         if seen.fresh:
-            kept = 1 - 1 / parameters.looks**2  # old votes fade, since another thing may take its place
-            track.votes = {label: kept * votes for label, votes in track.votes.items()}
-            track.votes[seen.label] = track.votes.get(seen.label, 0) + seen.score
-            if seen.label != track.label:
-                track.label = max(track.votes, key=track.votes.__getitem__)
+            track.vote(seen.label, seen.score, parameters.looks)
+            # What a cut-out makes of scenery says little about it.
+            if frame.full_pass or track.living or not seen.background.resembles:
+                self._score(track, seen.score)
         # A kept box is no second opinion, unless the picture itself shows that something is there.
         track.sightings += seen.fresh or seen.background.novel
         if iou(track.box, track.rest) < 1 - parameters.same_box:
             track.rest, track.rest_since = track.box, now
         if track.sightings > 1 and now - track.rest_since >= parameters.settle_s:
             track.state = TrackState.STATIONARY
-            if (seen.fresh or not was_stationary) and not track.phantom:
-                track.patch = patch_of(picture, seen.box)
+            if (seen.fresh or not was_stationary) and track.alive_s > 0:
+                track.patch = patch_of(frame.picture, seen.box)
         elif track.sightings > 1 and now - track.born_at >= parameters.carry_s:
             track.state = TrackState.CONFIRMED
 
@@ -244,5 +185,13 @@ class Tracker:
     def _end(self, track: Track) -> None:
         """Someone who falls is lost to the detector, but their place does not show the background."""
         may_be_there = track.stationary or (track.place is not None and track.place.novel)
-        keeps_claim = track.claims and may_be_there and not track.gone and track.state is not TrackState.LOST
+        keeps_claim = track.claims and may_be_there and not (track.gone or track.ended)
         track.state = TrackState.LOST if keeps_claim else TrackState.REMOVED
+
+
+def _crowded(observations: list[Observation]) -> list[bool]:
+    """Whether each box touches a strong one of its class that is not its double."""
+    boxes, labels = stacked(each.box for each in observations), [each.label for each in observations]
+    rivals = np.equal.outer(labels, labels) * [each.strong for each in observations]
+    shared = overlaps(boxes, boxes)[0] * rivals
+    return [any(row) for row in ((shared > 0) & (shared < 0.5)).tolist()]

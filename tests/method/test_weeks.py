@@ -199,6 +199,13 @@ def test_after_a_long_silence_the_first_visitor_has_left_and_the_second_arrives(
     assert times(moments, "missed") == times(moments, "phantoms") == []
 
 
+def test_a_walker_does_not_hand_their_track_across_a_silence(watcher):
+    camera = watcher()
+    camera.play(Scene(figures=[walker(2)]), 0, 4.5)
+    camera.play(Scene(figures=[walker(HOUR_S + 2, look=2)]), HOUR_S + 4.5, HOUR_S + 6)
+    assert camera.story == ["arrived", "left", "arrived"]
+
+
 def test_a_gap_counts_as_no_learning_time(watcher):
     scene, camera = Scene(posters=[POSTER]), watcher()
     camera.play(scene, 0, 3)
