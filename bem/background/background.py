@@ -76,7 +76,7 @@ class Background:
         return change
 
     def compare(self, box: Xyxy, before: float, now: float, expected: Expectation = None) -> Resemblance:
-        """Against what was learned `before`. The key frames cost most, and are skipped if all is `expected`."""
+        """Against what was learned `before`. The key frames cost most, and are skipped if as `expected`."""
         scenes, parameters = self.scenes, self._parameters
         if scenes.preset is None:
             return Resemblance(0.0, False, False, "unknown")

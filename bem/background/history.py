@@ -65,8 +65,7 @@ class History:
         energy, *products = (crops @ crops[0]).tolist()
         energies = np.einsum("ij,ij->i", crops[1:], crops[1:]).tolist()
         correlations: list[float] = []
-        changed: list[bool] = []
-        older, exact_ages, still = 0, [], False
+        differences: list[tuple[bool, bool, bool]] = []
         for frame, product, own in zip(frames, products, energies, strict=True):
             scale = sqrt(energy * own) + 1
             if frame.at < before:
@@ -76,25 +75,9 @@ class History:
             if now - frame.at >= parameters.proof_s and noise < parameters.most_difference:
                 difference, limit = 1 - product / scale, parameters.noise_margin * noise
                 exact = difference < min(limit, parameters.most_difference)
-                changed.append(difference > limit)
-                older += frame.at < before
-                if exact and frame.at < before:
-                    exact_ages.append(now - frame.at)
-                still |= exact and frame.at >= before
-        # Passers-by, moths and gusts spoil many key frames, so a part is enough if it reaches far back.
-        share = 1 / 2 if before < now else 1 / 4
-        stillness: Stillness = "unknown"
-        if len(exact_ages) >= max(2, share * older) and (
-            len(exact_ages) == older or exact_ages[0] >= 2 * parameters.proof_s
-        ):
-            stillness = "returned"
-        elif still:
-            stillness = "still"
-        elif len(changed) > 1 and all(changed):
-            stillness = "changed"
-        elif len(changed) > 1 and not exact_ages:
-            stillness = "disturbed"
-        return sorted(correlations)[len(correlations) * 2 // 3] if correlations else 0.0, stillness
+                differences.append((frame.at < before, exact, difference > limit))
+        usual = sorted(correlations)[len(correlations) * 2 // 3] if correlations else 0.0
+        return usual, _stillness(differences)
 
     def adopt(self, detail: Array, box: Xyxy) -> None:
         """Make a place look in every key frame as it does now."""
@@ -106,6 +89,19 @@ class History:
             replace(frame, detail=moved(frame.detail.astype(np.int16), shift, FINE).astype(np.int8))
             for frame in self.frames
         ]
+
+
+def _stillness(differences: list[tuple[bool, bool, bool]]) -> Stillness:
+    """For each key frame: whether it is older than any claim, matches exactly, and plainly differs."""
+    older = [exact for is_older, exact, _ in differences if is_older]
+    # Passers-by, moths and gusts spoil many key frames, so a quarter is enough. One may be chance.
+    if sum(older) >= max(2, len(older) / 4):
+        return "returned"
+    if any(exact and not is_older for is_older, exact, _ in differences):
+        return "still"
+    if len(differences) < 2 or any(older):
+        return "unknown"
+    return "changed" if all(differs for _, _, differs in differences) else "disturbed"
 
 
 def _block_means(values: Array) -> Array:

@@ -113,7 +113,7 @@ class Scenes:
         if max(map(abs, shift)) > self._parameters.most_shift:
             return Fit(NO_SHIFT, False, False)
         same_grey = self._same_grey(moved(scene.reference, shift, THUMB), thumbnail, free)
-        same_preset = structure > self._parameters.same_preset or int(np.count_nonzero(free)) < free.size / 2
+        same_preset = structure > self._parameters.same_scene or int(np.count_nonzero(free)) < free.size / 2
         return Fit(shift, same_preset, same_preset and same_grey)
 
     def _same_grey(self, reference: Picture, thumbnail: Picture, free: Array) -> bool:
@@ -125,4 +125,4 @@ class Scenes:
             interpolation=cv2.INTER_AREA,
         )
         same = np.count_nonzero((differences < self._parameters.same_grey) & free)
-        return bool(same >= self._parameters.same_lighting * np.count_nonzero(free))
+        return bool(same >= self._parameters.same_scene * np.count_nonzero(free))

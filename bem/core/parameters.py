@@ -38,7 +38,7 @@ class Parameters:
     most_difference: float = 0.06
     """As 1 minus the correlation. No noise excuses more, since someone who sits can differ so little."""
     identical: float = 0.95
-    """The similarity over which a box shows just what its place usually shows, and not by chance."""
+    """The similarity over which a box shows what its place showed before, and not whoever came there."""
     upper_part: float = 0.67
     """The share of a box's height that is compared. Heads and hands move most, and passers-by cover feet."""
 
@@ -48,10 +48,8 @@ class Parameters:
     """When fewer cells match than this share of the usual number, the camera may have moved."""
     same_grey: int = 16
     """The grey levels by which a cell may differ under the same lighting."""
-    same_lighting: float = 0.35
-    """The share of cells that must be within that. A crowd or a lorry changes fewer than a lamp does."""
-    same_preset: float = 0.3
-    """The correlation of detail that a change of lamps leaves, and a turn of the camera does not."""
+    same_scene: float = 0.33
+    """The share of such cells, and the correlation of detail, that a crowd or a lorry leaves of a scene."""
     most_shift: float = 48.0
     """In pixels. A camera that has moved further shows another preset."""
     scenes: int = 6

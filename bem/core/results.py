@@ -31,8 +31,12 @@ class Candidate:
 
 
 Stillness = Literal["returned", "still", "changed", "disturbed", "unknown"]
-"""How a box compares with old pictures of its place. `returned`: it looks exactly as it did before anything
-living came there. `still`: exactly as it did a while ago, but since something came. `changed`: neither."""
+"""How a box compares with old pictures of its place.
+
+`returned`: it looks exactly as the place did before anything living came there. `still`: exactly as it did a
+while ago, but only since something came. `changed`: unlike all of them, while all round it is calm.
+`disturbed`: like none of them, but perhaps only through noise, light or a passer-by.
+"""
 
 
 class Resemblance(NamedTuple):

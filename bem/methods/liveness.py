@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from math import inf
 
-from bem.core.boxes import iou, is_part_of
+from bem.core.boxes import Xyxy, iou, is_part_of
 from bem.core.clock import Clock
 from bem.core.parameters import Parameters
 from bem.core.results import Observation, Resemblance
+from bem.tracking.association import may_be_phantom
 from bem.tracking.track import Track, TrackState
 
 
@@ -26,7 +27,7 @@ class Liveness:
                 self._weigh_coming(track, seen)
                 if track.living:
                     self._weigh_stillness(track, seen.background, seen.fresh)
-                    self._inherit(track, seen.background)
+                    self._inherit(track, seen)
                     if track.alive_s <= 0 and not seen.background.novel:
                         track.claim_since = now
             elif track.phantom and track.place:
@@ -52,7 +53,9 @@ class Liveness:
         match background.stillness:
             case "returned" if track.claims:
                 track.alive_s = max(alive_s - elapsed_s * parameters.change_weight, 0)
-            case "returned" if track.observation and (track.phantom or self._is_proven(track, background)):
+            case "returned" if track.observation and background.resembles:
+                if not track.phantom and self._is_claimed(track.box):
+                    return
                 track.alive_s = max(min(alive_s, -parameters.settle_s) - elapsed_s, -parameters.memory_s)
                 track.origin, track.newcomer = track.last_box, False
             case "still" if track.claims:
@@ -68,19 +71,17 @@ class Liveness:
     def _in_front(self, track: Track) -> list[Track]:
         return [t for t in self.tracks if t.newcomer and t.living and t.observation and iou(t.box, track.box)]
 
-    def _is_proven(self, track: Track, background: Resemblance) -> bool:
+    def _is_claimed(self, box: Xyxy) -> bool:
         """A second box on someone who is alive is them too, though it has no evidence of its own."""
-        claims = (other.box for other in self.tracks if other.claims)
-        taken = any(
-            is_part_of(track.box, box) or iou(track.box, box) > self.parameters.same_box for box in claims
-        )
-        return background.similarity > self.parameters.identical and not taken
+        claims = (track.box for track in self.tracks if track.claims)
+        return any(is_part_of(box, other) or iou(box, other) > self.parameters.same_box for other in claims)
 
-    def _inherit(self, track: Track, background: Resemblance) -> None:
+    def _inherit(self, track: Track, seen: Observation) -> None:
         """The detector cuts a phantom up anew when something passes it, and finds again who was lost."""
-        parameters = self.parameters
-        undecided = background.resembles and not track.newcomer and track.alive_s < parameters.change_weight
-        found_at_rest = track.stationary and not (track.phantom or background.resembles)
+        parameters, others = self.parameters, (other.observation for other in self.tracks)
+        undecided = not track.newcomer and track.alive_s < parameters.change_weight
+        undecided = undecided and may_be_phantom(seen, others, parameters)
+        found_at_rest = track.stationary and not (track.phantom or seen.background.resembles)
         for other in self.tracks if undecided or found_at_rest else ():
             if iou(track.box, other.box) <= parameters.same_box / 2:
                 continue

@@ -178,7 +178,9 @@ class Regional(Method):
             claims = (
                 t.claim_since
                 for t in near
-                if t.living and t.alive_s >= parameters.change_weight and is_part_of(box, t.box)
+                if t.claims
+                and (t.newcomer or t.alive_s >= parameters.change_weight)
+                and is_part_of(box, t.box)
             )
             since = min((at for at in claims if at < now - parameters.confirm_s), default=inf)
             walks = near and all(track.newcomer and track.state is TrackState.CONFIRMED for track in near)

@@ -140,7 +140,7 @@ def migrate_scenes(
     thumbnails = arrays["pictures"]
     scenes = [
         StoredScene(
-            preset=0 if register(thumbnails[0], thumbnail)[1] > parameters.same_preset else number,
+            preset=0 if register(thumbnails[0], thumbnail)[1] > parameters.same_scene else number,
             ready=number > 0 or old.learned_s >= READY_S,
             key_frames_at=[],
         )

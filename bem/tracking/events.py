@@ -45,12 +45,8 @@ def _is_confirmed(track: Track, clock: Clock, parameters: Parameters) -> bool:
     if track.alive_s >= parameters.change_weight:
         return track.shown_s >= parameters.confirm_s or (clock.sparse and track.newcomer)
     # In doubt, report: this is a person or an animal that has had time to prove a phantom, and has not.
-    return (
-        track.living
-        and track.in_full_pass
-        and track.shown_s >= parameters.memory_s
-        and track.preset is not None
-    )
+    had_time = track.shown_s >= parameters.memory_s and track.sightings > parameters.looks
+    return had_time and track.living and track.in_full_pass and track.preset is not None
 
 
 def _belongs_to_another(track: Track, reported: list[Track]) -> bool:
