@@ -1,5 +1,7 @@
 """Which tracks are reported, and why the others are not."""
 
+from math import inf
+
 from bem.core.boxes import inside, iou
 from bem.core.parameters import Parameters
 from bem.core.results import Candidate, Observation
@@ -77,9 +79,10 @@ def _is_background(
     passers = (other for other in others if other.living and other.observation and not other.phantom)
     if (track.newcomer or not seen.background.resembles) and not any(iou(o.box, track.box) for o in passers):
         return False
-    if sure and (seen.fresh or track.in_full_pass):
+    confirmed = track.in_full_pass or track.alive_s == inf
+    if sure and (seen.fresh or confirmed):
         return False
-    return not track.in_full_pass or track.mean_score < parameters.thing_mean * rules.thresholds[track.label]
+    return not confirmed or track.mean_score < parameters.thing_mean * rules.thresholds[track.label]
 
 
 def _is_duplicate(track: Track, better: list[Track], rules: Rules, parameters: Parameters) -> bool:
