@@ -29,13 +29,14 @@ class Background:
         thumbnail: Picture,
         output: DetectorOutput,
         known: list[KnownScene],
+        preset: int,
         now: float,
         parameters: Parameters,
     ) -> None:
-        """`output` is that of a full pass."""
+        """`output` is that of a full pass. `preset` is for the first scene, if no known one fits."""
         self.view, self._parameters, self._thumbnail = view, parameters, thumbnail
         fitting = [scene for scene in known if scene.reference.shape == thumbnail.shape]
-        first = KnownScene(known[0].preset if known else 0, thumbnail, History([], parameters))
+        first = KnownScene(preset, thumbnail, History([], parameters))
         self.scenes = Scenes(fitting or [first], parameters)
         self.embedding = EmbeddingMemory(output.features, now, parameters)
         self._grey = _halved(output.grey)
@@ -92,6 +93,8 @@ class Background:
             stillness = "unknown"
         elif stillness == "changed" and not (in_register and self.embedding.is_calm_round(box)):
             stillness = "disturbed"
+        if not known and stillness in ("changed", "disturbed") and correlation < parameters.stands_out:
+            cosine, known = 0.0, True  # the prototypes have only just begun again, from this very picture
         similarity = max(cosine, correlation)
         resembles = (similarity if known else correlation) > parameters.resembles
         return Resemblance(similarity, resembles, known and similarity < parameters.novel, stillness)

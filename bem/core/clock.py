@@ -15,7 +15,7 @@ class Clock:
     step: float = 0.0
     ts_ms: int | None = None
     interval: float = 0.0
-    """The seconds between the last two timestamps, clamped."""
+    """The seconds between the last two timestamps."""
     after_gap: bool = False
 
     @staticmethod
@@ -32,7 +32,7 @@ class Clock:
         if self.ts_ms is not None:
             elapsed = (ts_ms - self.ts_ms) / 1000
             self.after_gap = elapsed > max(GAP_S, GAP_INTERVALS * self.interval)
-            self.interval = min(max(elapsed, SHORTEST_STEP_S), LONGEST_STEP_S)
-            self.step = SHORTEST_STEP_S if self.after_gap else self.interval
+            self.interval = max(elapsed, SHORTEST_STEP_S)
+            self.step = SHORTEST_STEP_S if self.after_gap else min(self.interval, LONGEST_STEP_S)
             self.now += self.step
         self.ts_ms = ts_ms

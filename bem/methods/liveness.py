@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from math import inf
 
-from bem.core.boxes import Xyxy, iou, is_part_of
+from bem.core.boxes import Xyxy, inside, iou, is_part_of
 from bem.core.clock import Clock
 from bem.core.parameters import Parameters
 from bem.core.results import Observation, Resemblance
@@ -44,7 +44,10 @@ class Liveness:
             # Furniture and posters also differ from the background while someone stands in front of them.
             scenery = not track.living or any(t.phantom and iou(t.box, track.box) > 0.5 for t in self.tracks)
             if (seen.strong if self.clock.sparse else confirmed) and not (scenery and self._in_front(track)):
-                track.alive_s, track.newcomer = max(track.alive_s, self.background_after_s), True
+                # A second box on something that appeared earlier must not begin its hour again.
+                wholes = (t.alive_s for t in self.tracks if t.newcomer and is_part_of(track.box, t.box))
+                track.alive_s = max(track.alive_s, min([self.background_after_s, *wholes]))
+                track.newcomer = True
 
     def _weigh_stillness(self, track: Track, background: Resemblance, fresh: bool) -> None:
         parameters, alive_s = self.parameters, track.alive_s
@@ -61,9 +64,11 @@ class Liveness:
             case "still" if track.claims:
                 track.alive_s = max(alive_s - elapsed_s, 0)
             case "changed" | "disturbed" if track.phantom:
-                # A phantom that does not come back to its look wears off, unless someone is in the way.
-                if all(is_part_of(other.box, track.box) for other in self._in_front(track)):
-                    track.alive_s = min(alive_s + min(elapsed_s, parameters.proof_s), 0)
+                # A phantom that does not come back to its look wears off, slowly while someone is in the way.
+                others = (t.box for t in self._in_front(track) if not is_part_of(t.box, track.box))
+                covered = any(inside(track.box, box) > parameters.same_box / 4 for box in others)
+                worn_s = min(elapsed_s, parameters.proof_s) / (parameters.change_weight if covered else 1)
+                track.alive_s = min(alive_s + worn_s, 0)
             case "changed" if alive_s < self.background_after_s:
                 gained_s = min(elapsed_s, parameters.settle_s) * parameters.change_weight
                 track.alive_s = min(alive_s + gained_s, self.background_after_s)

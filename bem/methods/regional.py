@@ -133,8 +133,10 @@ class Regional(Method):
         if self._background and old and old.scaled == new.scaled:
             self._background.see(gated.thumbnail, output, gated.canvas)
         else:
+            latest = max(self._tracker.tracks, key=lambda track: track.seen_at, default=None)
+            preset = (latest and latest.preset) or 0  # so that claims hold even if the scenes are lost
             self._background = Background(
-                new, gated.thumbnail, output, self._scenes, self.clock.now, self._parameters
+                new, gated.thumbnail, output, self._scenes, preset, self.clock.now, self._parameters
             )
             self._restored = []
 
@@ -224,9 +226,7 @@ class Regional(Method):
     def reset(self) -> None:
         """Whoever was seen to come or to stir stays protected."""
         tracker, self._restored = self._tracker, []
-        tracker.tracks = [
-            t for t in tracker.tracks if not t.phantom and (t.newcomer or t.state is not TrackState.LOST)
-        ]
+        tracker.tracks = [track for track in tracker.tracks if not track.phantom]
         if self._background:
             self._background.reset(self.clock.now)
         self._after_command()

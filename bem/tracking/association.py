@@ -43,9 +43,7 @@ def may_be_phantom(seen: Observation, others: Iterable[Observation | None], para
     """Someone in front spoils a phantom's likeness. If they have a box of their own, this is not theirs."""
     similarity = seen.background.similarity
     people = (
-        o.box
-        for o in others
-        if o and o.strong and o.living and o.background.similarity < parameters.stands_out
+        o.box for o in others if o and o.strong and o.living and o.background.similarity < parameters.novel
     )
     return similarity > parameters.resembles or (
         similarity > parameters.novel and any(iou(box, seen.box) for box in people)

@@ -1,8 +1,9 @@
 """When a track becomes news."""
 
 from collections.abc import Callable, Iterator
+from math import inf
 
-from bem.core.boxes import Xyxy, inside, iou
+from bem.core.boxes import Xyxy, inside, iou, is_part_of
 from bem.core.clock import Clock
 from bem.core.parameters import Parameters
 from bem.core.results import TrackEvent, TrackEventType
@@ -20,7 +21,7 @@ def announce(
         if track.observation is None:
             continue
         if not track.arrived:
-            if not _is_confirmed(track, clock, parameters) or _belongs_to_another(track, reported):
+            if not _is_confirmed(track, clock, parameters) or _belongs_to_another(track, tracker, parameters):
                 continue
             if not clock.sparse:
                 tracker.reassociate(track, clock.now)
@@ -49,7 +50,20 @@ def _is_confirmed(track: Track, clock: Clock, parameters: Parameters) -> bool:
     return had_time and track.living and track.in_full_pass and track.preset is not None
 
 
-def _belongs_to_another(track: Track, reported: list[Track]) -> bool:
-    """What someone carries, or a second name for the same thing, is no arrival of its own."""
-    hosts = (other for other in reported if other.arrived and other.label != track.label)
-    return any((host.living or not track.living) and inside(track.box, host.box) > 0.5 for host in hosts)
+def _belongs_to_another(track: Track, tracker: Tracker, parameters: Parameters) -> bool:
+    """What someone carries, a second box on one thing, or a piece of a phantom is no arrival of its own."""
+    stands_out = track.observation and track.observation.background.similarity < parameters.stands_out
+    for host in tracker.at(track.preset):
+        if host.phantom and not stands_out and is_part_of(track.box, host.box):
+            return True
+        if host.arrived and host.observation and inside(track.box, host.box) > 0.5:
+            if host.label != track.label and (host.living or not track.living):
+                return True
+            if (
+                host.stationary
+                and track.stationary
+                and track.alive_s < inf
+                and is_part_of(track.box, host.box)
+            ):
+                return True
+    return False

@@ -98,7 +98,7 @@ class Tracker:
         """Anything may have happened in a camera's silence, so only what still looks the same goes on."""
         for track in self.tracks:
             if not (track.phantom or track.ended or self._is_unchanged(track, picture)):
-                self._end(track)
+                track.state = TrackState.LOST if track.claims else TrackState.REMOVED
 
     def retire(self, preset: int | None, bounds: Xyxy, now: float) -> list[Track]:
         """End the tracks that have waited long enough. Returns those that had arrived and have now left."""
@@ -107,7 +107,7 @@ class Tracker:
             if track.observation is None and missed_s > self._patience_s(track, preset, bounds):
                 self._end(track)
         if len(self.tracks) > MOST_TRACKS:
-            self.tracks.sort(key=lambda track: (not track.claims, -track.present_at))
+            self.tracks.sort(key=lambda track: (track.ended, not track.claims, -track.present_at))
             for track in self.tracks[MOST_TRACKS:]:
                 track.state = TrackState.REMOVED
         departed = [track for track in self.tracks if track.arrived and (track.phantom or track.ended)]

@@ -44,7 +44,7 @@ class Script:
 
     def __init__(self, **settings):
         self.watcher = Watcher(self, PipelineSettings(imgsz=320, **settings))
-        self._seconds = 0
+        self.seconds = 0
 
     def detect(self, jobs):
         quarters = cv2.resize(jobs[0].image, (80, 64), interpolation=cv2.INTER_AREA)
@@ -64,8 +64,8 @@ class Script:
     def hold(self, seconds, picture, *boxes, label=0):
         self._boxes, self._label = boxes, label
         for _ in range(round(seconds * FPS)):
-            event = self.watcher.show(picture, self._seconds)
-            self._seconds += 1 / FPS
+            event = self.watcher.show(picture, self.seconds)
+            self.seconds += 1 / FPS
         return event
 
     def walk_in(self, rest_s, width=32):
@@ -165,3 +165,54 @@ def test_a_shift_may_push_a_box_out_of_the_background():
     script = Script()
     script.hold(5, ROOM)
     assert script.hold(0.2, np.roll(ROOM, (-3, -3), (0, 1)), (315, 100, 320, 140)).detections
+
+
+def test_someone_who_was_taken_for_a_poster_is_reported_once_they_stir_beside_a_neighbour():
+    script = Script()
+    assert script.hold(16, SEATED, place()).suppressed
+    for x in range(278, 189, -8):
+        script.hold(1 / FPS, holding(SEATED, x, pose=20), place(x), place())
+    for seed in range(40):
+        event = script.hold(1, stirred(holding(SEATED, 190, pose=20), seed), place(), place(190))
+    assert len(event.detections) == 2
+
+
+@pytest.mark.parametrize("other", [infrared(ROOM), texture(2)], ids=["lighting", "preset"])
+def test_someone_who_is_there_when_a_known_scene_returns_arrives(other):
+    script = Script()
+    script.hold(20, ROOM)
+    script.hold(20, other)
+    assert script.hold(60, SEATED, place()).detections
+    assert script.watcher.story == ["arrived", "settled"]
+
+
+def test_protection_outlives_damaged_scenes_on_a_camera_that_has_been_turned():
+    script = Script()
+    script.hold(12, texture(2))
+    script.walk_in(5).watcher.state["prototypes"] = b"damaged"
+    assert len(script.watcher.crash()) == 1
+    assert script.hold(60, SEATED, place()).detections
+
+
+def test_a_reset_keeps_the_claim_of_someone_who_stirred_and_was_lost():
+    script = Script()
+    for seed in range(40):
+        script.hold(1, stirred(SEATED, seed), place())
+    script.hold(45, SLUMPED)
+    script.watcher.order("reset")
+    assert script.hold(40, SLUMPED, place()).detections
+
+
+def test_someone_who_falls_during_a_restart_and_a_gap_is_reported():
+    script = Script().walk_in(1)
+    script.watcher.crash()
+    script.seconds += 20
+    assert script.hold(60, SLUMPED, place()).detections
+
+
+def test_snapshots_half_an_hour_apart_are_learned():
+    script = Script()
+    for _ in range(8):
+        event = script.hold(1 / FPS, SEATED, place())
+        script.seconds += 1800
+    assert event.suppressed
