@@ -1,15 +1,14 @@
 """The default method. Each frame goes through once: align, compare, associate, classify, emit and learn."""
 
 from dataclasses import replace
-from itertools import compress
 from math import inf
 
 from bem.background.alignment import NO_SHIFT
 from bem.background.background import Background
 from bem.background.scenes import KnownScene
-from bem.core.boxes import Boxes, Xyxy, inside, is_part_of, overlaps, shifted, stacked
+from bem.core.boxes import Boxes, Xyxy, inside, shifted, stacked
 from bem.core.parameters import Parameters
-from bem.core.results import Candidate, FrameResult, Observation, ObservedFrame, SceneChange, TrackEvent
+from bem.core.results import Candidate, FrameResult, ObservedFrame, SceneChange, TrackEvent
 from bem.core.view import THUMB, View
 from bem.detectors.interface import DetectorOutput
 from bem.errors import BemError
@@ -17,6 +16,7 @@ from bem.gate import GateResult
 from bem.methods import stored
 from bem.methods.base import Method, NeedsConfirmation
 from bem.methods.liveness import Liveness
+from bem.methods.observer import Observer
 from bem.methods.rules import Rules
 from bem.methods.verdicts import classify
 from bem.tracking.events import announce, event
@@ -34,7 +34,7 @@ class Regional(Method):
         self._restored: list[KnownScene] = []
         self._view: View | None = None
         self._was_ready = False
-        self._observed: dict[tuple[Xyxy, int], Observation] = {}
+        self._observer = Observer(rules, parameters)
         self._published: dict[Track, Candidate] = {}
         self._at_rest: FrameResult | None = None
         """The answer for as long as nothing changes."""
@@ -64,13 +64,8 @@ class Regional(Method):
     def _step(
         self, background: Background, gated: GateResult, found: list[Candidate], learns: bool
     ) -> FrameResult:
-        clock, now, rules, tracker, parameters = (
-            self.clock,
-            self.clock.now,
-            self.rules,
-            self._tracker,
-            self._parameters,
-        )
+        rules, tracker, parameters = self.rules, self._tracker, self._parameters
+        clock, now = self.clock, self.clock.now
         view, moves, full_pass = gated.view, gated.kind != "unchanged", gated.kind == "full"
 
         # 1. Align the picture with the scene that it shows.
@@ -79,25 +74,16 @@ class Regional(Method):
         preset = background.scenes.preset
 
         # 2. Compare each box with the background.
-        observations = self._compare(background, found, full_pass)
+        if full_pass:
+            self._observer.forget()
+        observations = self._observer.observe(found, tracker.at(preset), background, now)
 
         # 3. Associate boxes with tracks, and see what the places of the missed ones show.
         if clock.after_gap:
             tracker.end_after_gap(background.picture)
         tracker.update(ObservedFrame(observations, preset, background.picture, view.bounds, full_pass), clock)
         tracks = tracker.at(preset)
-        for track in tracks:
-            if (
-                track.observation is None
-                and track.alive_s
-                and (learns or not (track.phantom or track.state is TrackState.LOST))
-            ):
-                track.place = background.compare(
-                    track.box,
-                    track.claim_since,
-                    now,
-                    "different" if track.state is TrackState.CONFIRMED and track.newcomer else None,
-                )
+        self._observer.observe_places(tracks, background, now, thorough=learns)
 
         # 4. Classify.
         if preset is not None:
@@ -145,7 +131,7 @@ class Regional(Method):
         if change is None:
             return None
         tracker, scenes, now = self._tracker, background.scenes, self.clock.now
-        self._observed = {}
+        self._observer.forget()
         self._schedule.hurry()
         x, y = change.shift or NO_SHIFT
         if (x, y) != NO_SHIFT:
@@ -163,43 +149,6 @@ class Regional(Method):
                 doubt.state, doubt.claim_since = TrackState.LOST, inf
                 doubt.alive_s = min(max(t.alive_s for t in resting), self.rules.background_after_s)
         return SceneChange(change.change) if self._was_ready else None
-
-    def _compare(self, background: Background, found: list[Candidate], full_pass: bool) -> list[Observation]:
-        """A box on a claimed place is compared only with what the place showed before the claim."""
-        now, rules, parameters, (x, y) = self.clock.now, self.rules, self._parameters, background.scenes.shift
-        tracks = [track for track in self._tracker.at(background.scenes.preset) if track.alive_s]
-        boxes = [shifted(each.box, -x, -y) for each in found]
-        touching = overlaps(stacked(boxes), stacked(track.box for track in tracks))[1] > parameters.same_box
-        kept, self._observed = {} if full_pass else self._observed, {}
-        for each, box, touches in zip(found, boxes, touching.tolist(), strict=True):
-            key, living = (each.box, each.label), rules.suppressible[each.label]
-            if seen := kept.get(key):
-                self._observed[key] = seen._replace(fresh=False)
-                continue
-            near = list(compress(tracks, touches))
-            claims = (
-                t.claim_since
-                for t in near
-                if t.claims
-                and (t.newcomer or t.alive_s >= parameters.change_weight)
-                and is_part_of(box, t.box)
-            )
-            since = min((at for at in claims if at < now - parameters.confirm_s), default=inf)
-            walks = near and all(track.newcomer and track.state is TrackState.CONFIRMED for track in near)
-            resemblance = background.compare(
-                box, since, now, "different" if walks else None if living else "same"
-            )
-            self._observed[key] = Observation(
-                box,
-                each.label,
-                each.raw_score,
-                rules.is_strong(each),
-                living,
-                rules.is_person[each.label],
-                True,
-                resemblance,
-            )
-        return list(self._observed.values())
 
     def _result(
         self,
@@ -258,7 +207,8 @@ class Regional(Method):
         self._after_command()
 
     def _after_command(self) -> None:
-        self._at_rest, self._observed = None, {}
+        self._at_rest = None
+        self._observer.forget()
         self._schedule.hurry()
 
     @property
