@@ -82,7 +82,8 @@ def _is_background(
     confirmed = track.in_full_pass or track.alive_s == inf
     if sure and (seen.fresh or confirmed):
         return False
-    return not confirmed or track.mean_score < parameters.thing_mean * rules.thresholds[track.label]
+    weak = track.mean_score < parameters.thing_mean * rules.thresholds[track.label]
+    return weak or not (confirmed or (sure and not seen.background.resembles))
 
 
 def _is_duplicate(track: Track, better: list[Track], rules: Rules, parameters: Parameters) -> bool:

@@ -43,7 +43,8 @@ def event(kind: TrackEventType, track: Track, zones: list[str]) -> TrackEvent:
 
 
 def _is_confirmed(track: Track, clock: Clock, parameters: Parameters) -> bool:
-    if track.alive_s >= parameters.change_weight:
+    differs = track.observation and track.observation.background.similarity < parameters.identical
+    if track.alive_s >= parameters.change_weight and (track.newcomer or differs):
         return track.shown_s >= parameters.confirm_s or (clock.sparse and track.newcomer)
     # In doubt, report: this is a person or an animal that has had time to prove a phantom, and has not.
     had_time = track.shown_s >= parameters.memory_s and track.sightings > parameters.looks
