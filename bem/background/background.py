@@ -85,14 +85,19 @@ class Background:
         cosine, known = self.embedding.compare(box, before) if in_register else (0.0, False)
         if expected == "same" and known and cosine > parameters.resembles:
             return Resemblance(cosine, True, False, "unknown")
-        if expected == "different" and in_register and cosine < parameters.stands_out:
-            return Resemblance(cosine, False, known, "disturbed")
+        if expected == "different" and known and cosine < parameters.stands_out:
+            return Resemblance(cosine, False, True, "disturbed")
         # Features change with the light, and the pattern of fine detail does not.
         correlation, stillness = scenes.current.history.compare(self._detail, box, before, now)
         if scenes.lost:
             stillness = "unknown"
         elif stillness == "changed" and not (in_register and self.embedding.is_calm_round(box)):
             stillness = "disturbed"
+        if stillness == "returned" and before < now and known and cosine < parameters.stands_out:
+            correlation, stillness = (
+                0.0,
+                "still",
+            )  # the prototypes were spared, and know the place without them
         if not known and stillness in ("changed", "disturbed") and correlation < parameters.stands_out:
             cosine, known = 0.0, True  # the prototypes have only just begun again, from this very picture
         similarity = max(cosine, correlation)

@@ -37,8 +37,10 @@ class Liveness:
         """What has travelled is alive however long it then lies still. What just appeared may be a poster."""
         followed = track.sightings > 2 and not (self.clock.sparse or track.phantom)
         if followed and not seen.background.resembles and track.has_travelled():
-            track.alive_s, track.newcomer = inf, True
-            track.origin, track.claim_since = track.last_box, self.clock.now
+            track.alive_s, track.newcomer, track.origin = inf, True, track.last_box
+            # A box can waver over the limit long after its object has stopped. The picture then shows that.
+            if seen.background.stillness != "still":
+                track.claim_since = self.clock.now
         elif seen.background.novel and not track.newcomer:
             confirmed = track.state is not TrackState.TENTATIVE and track.shown_s > 0
             # Furniture and posters also differ from the background while someone stands in front of them.

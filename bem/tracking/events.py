@@ -60,11 +60,7 @@ def _belongs_to_another(track: Track, tracker: Tracker, parameters: Parameters) 
         if host.arrived and host.observation and inside(track.box, host.box) > 0.5:
             if host.label != track.label and (host.living or not track.living):
                 return True
-            if (
-                host.stationary
-                and track.stationary
-                and track.alive_s < inf
-                and is_part_of(track.box, host.box)
-            ):
+            second_box = track.last_score < parameters.sure or is_part_of(track.box, host.box)
+            if second_box and track.stationary and track.alive_s < inf:
                 return True
     return False

@@ -216,3 +216,12 @@ def test_snapshots_half_an_hour_apart_are_learned():
         event = script.hold(1 / FPS, SEATED, place())
         script.seconds += 1800
     assert event.suppressed
+
+
+@pytest.mark.parametrize("light", [lambda picture: picture, infrared], ids=["as they came", "in a new light"])
+@pytest.mark.parametrize("by", [-17, 17])
+def test_a_box_that_wavers_long_after_someone_stopped_does_not_cost_them_their_protection(light, by):
+    script = Script(full_frames=True).walk_in(5)
+    for x in (X, X + by // 2, X + by, X + by // 2, X, X - by // 2, X - by, X - by // 2, X):
+        event = script.hold(20, light(SEATED), place(x))
+        assert event.detections and not event.suppressed
