@@ -1,6 +1,7 @@
 """Fixtures that all parts share."""
 
 import socket
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -10,6 +11,9 @@ from bem_cli.broker import Broker
 from tests.detectors.models import real_yolo
 from tests.programs import give_up
 from tests.support import SHARED, RunningService, isolated_settings
+
+# torch imports its GPU compiler if it can. Nothing here uses it, and it reports its own leaks at exit.
+sys.modules["triton"] = None
 
 
 @pytest.fixture(scope="session")
