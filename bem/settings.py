@@ -4,27 +4,13 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from bem.detectors.settings import DetectorSettings
 from bem.errors import BemError
+from bem_schemas.layout import Polygon, Share
 
-
-def _not_pixels(value: object) -> object:
-    if isinstance(value, list | tuple):
-        for part in value:
-            _not_pixels(part)
-    elif isinstance(value, int | float) and value > 1:
-        raise ValueError(
-            f"{value:g} is over 1. Give shares of the frame, not pixels: divide x by the frame's width, "
-            "y by its height and a size by its area"
-        )
-    return value
-
-
-Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_pixels)]
 Threshold = Annotated[float, Field(gt=0, lt=1)]
-Polygon = Annotated[list[tuple[Share, Share]], Field(min_length=3), BeforeValidator(_not_pixels)]
 Method = Literal["regional", "paper", "none"]
 
 WEAK_SHARE = 0.4

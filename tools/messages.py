@@ -7,7 +7,8 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
 
 from bem_actors.settings import Settings
-from bem_schemas import Command, DeadLetter, FrameEvent, ObjectsMessage
+from bem_schemas import Command, DeadLetter, FrameEvent
+from bem_schemas.objects import KnownMessage
 
 Json = dict[str, Any]
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"
@@ -26,7 +27,9 @@ class Channel(NamedTuple):
 
 CHANNELS = {
     "detections": Channel(FrameEvent, "send", "One event for each readable frame, in its camera's order."),
-    "objects": Channel(ObjectsMessage, "send", "Arrivals, departures, scene changes, answers to commands."),
+    "objects": Channel(
+        KnownMessage, "send", "What objects and cameras did, what was hidden, answers to commands."
+    ),
     "dead_letters": Channel(DeadLetter, "send", "Frames that got no event."),
     "commands": Channel(Command, "receive", "An operator's orders."),
 }
@@ -40,9 +43,6 @@ class Draft7(GenerateJsonSchema):
         if "prefixItems" in generated:
             generated["items"] = generated.pop("prefixItems")[0]  # ours hold one type each
         return generated
-
-    def tagged_union_schema(self, schema: Any) -> Json:
-        return {"oneOf": super().tagged_union_schema(schema)["oneOf"]}
 
 
 def _schema(channel: Channel, ref_template: str) -> tuple[Json, Json]:

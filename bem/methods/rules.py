@@ -6,7 +6,8 @@ import numpy as np
 from bem.core.boxes import Boxes, Xyxy, area
 from bem.core.results import Candidate
 from bem.core.view import View
-from bem.settings import LIVING, PEOPLE, WEAK_SHARE, PipelineSettings, Polygon
+from bem.settings import LIVING, PEOPLE, WEAK_SHARE, PipelineSettings
+from bem_schemas.layout import Polygon
 
 
 class Rules:

@@ -32,6 +32,9 @@ class Suppressed(ScoredBox):
     """A box that the detector alone would have reported."""
 
     reason: SuppressionReason
+    hidden_id: str | None = Field(
+        default=None, description="For `background`: the hidden place, once announced."
+    )
 
 
 class FrameEvent(Message):
