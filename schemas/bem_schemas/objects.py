@@ -101,6 +101,7 @@ _MODEL_NAMES: dict[str, str] = {
     for model in get_args(KnownMessage)
     for kind in get_args(model.model_fields["type"].annotation)
 }
+MESSAGE_TYPES = tuple(_MODEL_NAMES)
 
 
 def _model_name(message: object) -> str:

@@ -1,11 +1,13 @@
 import json
 from contextlib import closing, suppress
-from fnmatch import fnmatchcase
+from datetime import datetime
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from bem_cli.common.choosing import is_among
+from bem_cli.common.moments import moment
 from bem_cli.common.options import with_settings
 
 if TYPE_CHECKING:
@@ -18,13 +20,18 @@ if TYPE_CHECKING:
     "--topic",
     "topics",
     multiple=True,
-    default=["detections"],
-    help="detections, objects or dead-letters; repeat for more.  [default: detections]",
+    help="detections, objects or dead-letters; repeat for more.  "
+    "[default: objects with --type, else detections]",
 )
 @click.option("--camera", "cameras", multiple=True, help="Only this id or pattern; repeat for more.")
 @click.option(
     "--class", "classes", multiple=True, help="Only boxes and objects of this class; repeat for more."
 )
+@click.option("--type", "types", multiple=True, help="Only this type, such as entered; repeat for more.")
+@click.option(
+    "--since", metavar="WHEN", help="Begin so long ago (8h), or at a time (22:00, 2026-03-01T22:00)."
+)
+@click.option("--until", metavar="WHEN", help="Stop at this moment, or `now`.  [default: go on for ever]")
 @click.option("--from-start", is_flag=True, help="Begin with the oldest message, not with the next.")
 @click.option("--count", type=click.IntRange(min=1), help="Stop after so many messages.")
 def command(
@@ -32,6 +39,9 @@ def command(
     topics: tuple[str, ...],
     cameras: tuple[str, ...],
     classes: tuple[str, ...],
+    types: tuple[str, ...],
+    since: str | None,
+    until: str | None,
     from_start: bool,
     count: int | None,
 ) -> None:
@@ -40,24 +50,66 @@ def command(
     \b
     bem tail --camera 'gate-*' --class person
     bem tail --topic objects --topic dead-letters
+    bem tail --type hidden --type revealed --since 22:00 --until 06:00
     """
     from bem_actors.kafka import clients
+    from bem_actors.kafka.history import records_between
 
-    known = settings.topics.detections, settings.topics.objects, settings.topics.dead_letters
-    names = {name if name in known else f"{settings.topic_prefix}.{name}" for name in topics}
-    if not names <= set(known):
-        raise click.BadParameter("choose detections, objects or dead-letters", param_hint="--topic")
+    kinds = _known_types(types)
+    names = _topic_names(settings, topics or ("objects" if kinds else "detections",))
+    if kinds and settings.topics.objects not in names:
+        raise click.BadParameter("only the messages of --topic objects have a type", param_hint="--type")
+    if since and from_start:
+        raise click.UsageError("Give --since or --from-start, not both.")
     labels = {label.casefold() for label in classes}
-    with suppress(KeyboardInterrupt), closing(clients.reader(settings, sorted(names), from_start)) as reader:
-        messages = (json.loads(record.value) for record in reader if record.value)
-        chosen = (m for m in messages if _is_from(m, cameras) and _narrow_to(m, labels))
+    records: Any
+    if since or until:
+        records = records_between(settings, names, *_span_ms(since, until), follow=True)
+    else:
+        records = clients.reader(settings, names, from_start)
+    with suppress(KeyboardInterrupt), closing(records):
+        messages = (json.loads(record.value) for record in records if record.value)
+        chosen = (m for m in messages if _is_wanted(m, cameras, kinds) and _narrow_to(m, labels))
         for message in islice(chosen, count):
             click.echo(json.dumps(message, ensure_ascii=False))
 
 
-def _is_from(message: dict[str, Any], cameras: tuple[str, ...]) -> bool:
-    camera = message.get("camera_id") or ""
-    return not cameras or any(camera == wanted or fnmatchcase(camera, wanted) for wanted in cameras)
+def _topic_names(settings: "Settings", topics: tuple[str, ...]) -> list[str]:
+    known = settings.topics.detections, settings.topics.objects, settings.topics.dead_letters
+    names = {name if name in known else f"{settings.topic_prefix}.{name}" for name in topics}
+    if not names <= set(known):
+        raise click.BadParameter("choose detections, objects or dead-letters", param_hint="--topic")
+    return sorted(names)
+
+
+def _known_types(types: tuple[str, ...]) -> set[str]:
+    from bem_schemas.objects import MESSAGE_TYPES
+
+    kinds = {kind.casefold() for kind in types}
+    if not kinds <= set(MESSAGE_TYPES):
+        raise click.BadParameter(f"choose from {', '.join(MESSAGE_TYPES)}", param_hint="--type")
+    return kinds
+
+
+def _span_ms(since: str | None, until: str | None) -> tuple[int, int | None]:
+    now = datetime.now().astimezone()
+
+    def read(option: str, text: str, after: datetime | None = None) -> datetime:
+        try:
+            return moment(text, now, after)
+        except ValueError as error:
+            raise click.BadParameter(str(error), param_hint=option) from None
+
+    start = read("--since", since) if since else None
+    end = read("--until", until, start) if until else None
+    if start and end and end <= start:
+        raise click.BadParameter(f"it is not after --since, {start:%Y-%m-%d %H:%M:%S}", param_hint="--until")
+    return round(start.timestamp() * 1000) if start else 0, round(end.timestamp() * 1000) if end else None
+
+
+def _is_wanted(message: dict[str, Any], cameras: tuple[str, ...], kinds: set[str]) -> bool:
+    from_camera = not cameras or is_among(message.get("camera_id") or "", cameras)
+    return from_camera and (not kinds or message.get("type") in kinds)
 
 
 def _narrow_to(message: dict[str, Any], labels: set[str]) -> bool:
