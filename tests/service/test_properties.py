@@ -22,6 +22,7 @@ from bem_actors.supervision.sizing import Node, size, wanted_detectors
 from bem_actors.supervision.weights_bundle import WeightsBundle
 
 seeded = settings(derandomize=True, deadline=None, database=None)
+SMALL = Settings().model_copy(update={"max_frame_bytes": 10})
 header_values = st.none() | st.binary(max_size=30) | st.integers().map(lambda n: b"%d" % n)
 
 
@@ -33,9 +34,9 @@ header_values = st.none() | st.binary(max_size=30) | st.integers().map(lambda n:
 )
 def test_any_record_is_a_faithful_frame_or_a_named_refusal(key, value, headers):
     try:
-        frame = read_frame(InputRecord("frames", 3, 42, 1000, key, value, tuple(headers)), max_bytes=10)
+        frame = read_frame(InputRecord("frames", 3, 42, 1000, key, value, tuple(headers)), SMALL)
     except UnreadableFrame as error:
-        assert error.reason in {"no_key", "bad_key", "too_large", "bad_header"}
+        assert error.reason in {"no_key", "bad_key", "too_large", "bad_header", "not_an_image"}
         return
     assert (frame.camera_id.encode(), frame.image, frame.event_id) == (key, value, "frames/3/42")
     assert len(value) <= 10

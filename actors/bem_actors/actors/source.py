@@ -12,7 +12,7 @@ from kafka.errors import FencedInstanceIdError, KafkaError
 
 from bem.errors import BemError
 from bem_actors.actors.base import Actor, compute_in_turn
-from bem_actors.kafka.errors import KafkaUnavailable, TopicDeleted
+from bem_actors.kafka.errors import KafkaUnavailable, TheirTopicMissing, TopicDeleted
 from bem_actors.kafka.topics import ensure_topics
 from bem_actors.lane.batch import DetectorRefused
 from bem_actors.lane.consumer import LaneConsumer, Rebalanced, StaleAssignment
@@ -67,7 +67,9 @@ class SourceActor(Actor):
         try:
             ensure_topics(self._plan.settings)
             self._consumer = self._consumer or LaneConsumer(self._plan.settings, self._plan.name)
-        except (KafkaUnavailable, KafkaError):
+        except (KafkaUnavailable, KafkaError, TheirTopicMissing) as error:
+            if isinstance(error, TheirTopicMissing):
+                self._status.report.waiting_for = f"the topic {self._plan.settings.frames_topic}"
             self._disconnect()
             self._status.stopping.wait(1)
             return

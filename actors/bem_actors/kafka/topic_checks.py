@@ -20,12 +20,23 @@ def topic_settings(admin: KafkaAdminClient, names: Collection[str]) -> dict[str,
 
 
 def setting_problems(admin: KafkaAdminClient, settings: Settings, names: Collection[str]) -> list[str]:
-    found = topic_settings(admin, names)
-    return [problem for name in names for problem in _problems(settings.topics, name, found[name])]
+    """The topic that `frames_topic` names is taken as it is."""
+    found = topic_settings(admin, [name for name in names if name != settings.frames_topic])
+    return [problem for name in found for problem in _problems(settings.topics, name, found[name])]
 
 
-def partition_problems(topics: Topics, counts: dict[str, int]) -> list[str]:
+def missing_topic(settings: Settings, name: str) -> str:
+    if name != settings.frames_topic:
+        return f"The topic {name} is missing: `bem run` makes it"
+    return (
+        f"There is no topic {name} (frames_topic) at {settings.bootstrap}, or we may not Describe it: "
+        "check the name, since that topic is yours and is never made for you"
+    )
+
+
+def partition_problems(settings: Settings, counts: dict[str, int]) -> list[str]:
     """A lane owns the same partition numbers of frames, commands and state."""
+    topics = settings.topics
     if (frames := counts.get(topics.frames)) is None:
         return []
     problems = [
@@ -35,10 +46,10 @@ def partition_problems(topics: Topics, counts: dict[str, int]) -> list[str]:
         if counts.get(name, frames) < frames
     ]
     if (commands := counts.get(topics.commands, frames)) > frames:
+        grow = "" if settings.frames_topic else f"grow {topics.frames} to {commands}, or "
         problems.append(
             f"The topic {topics.commands} has {commands} partitions and {topics.frames} has {frames}, so "
-            f"commands would miss their cameras: grow {topics.frames} to {commands}, "
-            f"or delete {topics.commands}"
+            f"commands would miss their cameras: {grow}delete {topics.commands}"
         )
     return problems
 

@@ -7,8 +7,8 @@ from kafka.errors import KafkaError
 
 from bem.errors import BemError
 from bem_actors.kafka import clients
-from bem_actors.kafka.errors import KafkaUnavailable
-from bem_actors.kafka.topic_checks import partition_problems, setting_problems
+from bem_actors.kafka.errors import KafkaUnavailable, TheirTopicMissing
+from bem_actors.kafka.topic_checks import missing_topic, partition_problems, setting_problems
 from bem_actors.kafka.topic_creation import create_topics, grow_topic
 from bem_actors.settings import Settings
 
@@ -18,7 +18,7 @@ def ensure_topics(settings: Settings) -> int:
     with closing(clients.admin(settings)) as admin:
         try:
             counts = _make_and_grow(admin, settings)
-            problems = partition_problems(settings.topics, counts) + setting_problems(admin, settings, counts)
+            problems = partition_problems(settings, counts) + setting_problems(admin, settings, counts)
         except KafkaError as error:
             if error.retriable:
                 message = f"Kafka at {settings.bootstrap} is not ready: {error}."
@@ -32,10 +32,8 @@ def ensure_topics(settings: Settings) -> int:
 def topic_problems(admin: KafkaAdminClient, settings: Settings) -> list[str]:
     """What is wrong with the topics, each with its remedy. Changes nothing."""
     counts = partition_counts(admin, settings)
-    missing = [
-        f"The topic {name} is missing: `bem run` makes it" for name in settings.topics if name not in counts
-    ]
-    return missing + partition_problems(settings.topics, counts) + setting_problems(admin, settings, counts)
+    missing = [missing_topic(settings, name) for name in settings.topics if name not in counts]
+    return missing + partition_problems(settings, counts) + setting_problems(admin, settings, counts)
 
 
 def partition_counts(admin: KafkaAdminClient, settings: Settings) -> dict[str, int]:
@@ -52,6 +50,8 @@ def topic_ids(admin: KafkaAdminClient, settings: Settings) -> dict[str, str]:
 
 def _make_and_grow(admin: KafkaAdminClient, settings: Settings) -> dict[str, int]:
     topics, counts = settings.topics, partition_counts(admin, settings)
+    if settings.frames_topic and topics.frames not in counts:
+        raise TheirTopicMissing(missing_topic(settings, topics.frames))
     partitions = counts.get(topics.frames) or counts.get(topics.commands, settings.partitions)
     missing = [name for name in topics if name not in counts]
     short = [name for name in (topics.state, topics.commands) if counts.get(name, partitions) < partitions]

@@ -1,14 +1,12 @@
 """Turns waiting records into a batch: steps for the memories, requests for a detector, and dead letters."""
 
 import time
-from contextlib import suppress
 
 from pydantic import ValidationError
 
 from bem.detectors.interface import InferenceRequest
 from bem.errors import UnreadableFrame
-from bem_actors.kafka.frames import InputRecord, read_frame
-from bem_actors.kafka.keys import camera_id_of
+from bem_actors.kafka.frames import InputRecord, read_frame, sender_of
 from bem_actors.lane.backlog import Backlog
 from bem_actors.lane.batch import LaneBatch, OutputRecord
 from bem_actors.lane.dead_letters import dead_letter
@@ -72,7 +70,7 @@ class Batcher:
             if record.topic == self._topics.commands:
                 self._add_command(batch, record)
                 return None
-            frame = read_frame(record, self._settings.max_frame_bytes)
+            frame = read_frame(record, self._settings)
             self._poison_pills.check(record.event_id)
             self._check_age(record)
             request = self._registry.observe(batch, record, frame)
@@ -111,9 +109,7 @@ class Batcher:
 
     def _dead_letter(self, batch: LaneBatch, record: InputRecord, error: UnreadableFrame) -> None:
         """The gate has not taken this frame in, so it still holds the picture that the memory applied."""
-        camera_id = None
-        with suppress(UnreadableFrame):
-            camera_id = camera_id_of(record.key)
+        camera_id = sender_of(record, self._settings)
         count = record.expired or 1
         batch.output.append(
             dead_letter(self._topics, record.event_id, camera_id, error, batch.metrics, count)

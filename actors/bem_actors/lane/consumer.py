@@ -4,7 +4,6 @@ import time
 from collections import Counter
 from collections.abc import Collection
 from contextlib import ExitStack, closing, suppress
-from typing import Any
 
 from kafka import ConsumerRebalanceListener, TopicPartition
 from kafka.admin import MemberToRemove
@@ -179,7 +178,7 @@ class LaneConsumer(ConsumerRebalanceListener):
             self.behind = any(end is not None and end > last.offset + 2 for end, last in ends)
         for place, records in fetched.items():
             for record in records:
-                self.backlog.add(_input_record(record, self._generations[place]))
+                self.backlog.add(InputRecord.of(record, self._generations[place]))
 
     def leave(self) -> None:
         """A static member's partitions would otherwise wait out its session."""
@@ -215,9 +214,3 @@ class LaneConsumer(ConsumerRebalanceListener):
                 gap = InputRecord(*place, positions[place], generation=self._generations[place])
                 self.backlog.add(gap._replace(expired=first - positions[place]))
             self._consumer.seek(place, first)
-
-
-def _input_record(record: Any, generation: int) -> InputRecord:
-    where = record.topic, record.partition, record.offset
-    content = record.key, record.value or b"", tuple(record.headers)
-    return InputRecord(*where, record.timestamp, *content, generation=generation)

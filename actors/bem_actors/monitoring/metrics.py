@@ -37,7 +37,7 @@ START_AT_ZERO = {
     "dead_letters": (
         *("no_key", "bad_key", "bad_header", "bad_command", "too_large", "too_many_cameras"),
         *("empty", "not_an_image", "too_many_pixels", "corrupt", "crashes_detector", "skipped", "expired"),
-        "internal_error",
+        *("not_json", "bad_field", "bad_boxes", "internal_error"),
     ),
 }
 

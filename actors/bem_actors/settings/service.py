@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import (
     BaseSettings,
     InitSettingsSource,
@@ -18,6 +18,7 @@ from pydantic_settings import (
 
 from bem.errors import BemError
 from bem.settings import PipelineSettings
+from bem_actors.settings.frames_json import FramesJson
 from bem_actors.settings.kafka import KafkaSettings, Topics
 from bem_actors.settings.publish import PublishSettings
 from bem_actors.settings.watch import WatchSettings
@@ -44,6 +45,14 @@ class Settings(BaseSettings, PipelineSettings):
         description="This service's name within its group. Unset: the host's name and the metrics port.",
     )
     topic_prefix: str = Field(default="bem", pattern=KAFKA_NAME, description="What topic names begin with.")
+    frames_topic: str | None = Field(
+        default=None,
+        pattern=r"^[A-Za-z0-9._-]{1,249}$",
+        description="An existing topic of frames, which is never made or altered. Unset: `PREFIX.frames`.",
+    )
+    frames_json: FramesJson = Field(
+        default_factory=FramesJson, description="For frames that come as JSON messages: their fields."
+    )
     partitions: int = Field(default=8, ge=1, description="Partitions of a new frames topic.")
     replication: int | None = Field(
         default=None, ge=1, description="Replicas of a new topic. Unset: one for each broker, up to 3."
@@ -118,9 +127,18 @@ class Settings(BaseSettings, PipelineSettings):
                 raise ValueError("expected HOST:PORT, such as 127.0.0.1:9092")
         return ",".join(servers)
 
+    @field_validator("frames_topic")
+    @classmethod
+    def _not_another_of_ours(cls, value: str | None, info: ValidationInfo) -> str | None:
+        ours = Topics.under(info.data.get("topic_prefix", ""))
+        if value != ours.frames and value in ours:
+            raise ValueError("the service uses that topic for other messages: choose another topic_prefix")
+        return value
+
     @property
     def topics(self) -> Topics:
-        return Topics.under(self.topic_prefix)
+        topics = Topics.under(self.topic_prefix)
+        return topics._replace(frames=self.frames_topic) if self.frames_topic else topics
 
     def instance_name(self, metrics_port: int) -> str:
         """Stable across restarts, and different for two services on one host."""

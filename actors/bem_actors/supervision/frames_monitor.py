@@ -36,5 +36,6 @@ class FramesMonitor(threading.Thread):
             while not self.stopping.is_set():
                 offsets = frame_offsets(admin, self._settings)
                 self.lag = {partition: each.lag for partition, each in offsets.items()}
-                self._retention.enforce(admin, offsets)
+                if not self._settings.frames_topic:  # nothing is deleted from a topic that is not ours
+                    self._retention.enforce(admin, offsets)
                 self.stopping.wait(INTERVAL_S)
