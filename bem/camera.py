@@ -39,22 +39,24 @@ class Camera:
         parameters: Parameters = DEFAULTS,
     ) -> None:
         self._id = camera_id
-        self._names = info.names
         self._rules = Rules(settings, camera_id, info.names)
+        self._names = self._rules.names
         self._mosaic = Mosaic()
         self._screened: list[Candidate] = []
         self._method: Method
         if settings.method == "paper":
             self._method = Paper(self._rules, info, detect)
         elif settings.method == "regional":
-            self._method = Regional(self._rules, info.names, settings.imgsz, parameters)
+            self._method = Regional(self._rules, settings.imgsz, parameters)
         else:
             self._method = Method(self._rules)
 
     def update(self, gated: GateResult, output: DetectorOutput | None) -> Outcome:
         """Apply the camera's next frame. Raises BrokenChain, and is then as it was."""
         boxes = self._mosaic.update(gated, output)
-        if output is not None:
+        if gated.given is not None:
+            boxes = gated.given.in_view(gated.view, self._rules.number_of)
+        if output is not None or gated.given is not None:
             self._boxes, self._screened = self._rules.screen(boxes, gated.view)
         self._method.clock.tick(gated.ts_ms)
         result = self._method.judge(gated, output, self._boxes)

@@ -2,9 +2,9 @@
 
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from bem.detectors.settings import DetectorSettings
 from bem.errors import BemError
@@ -35,6 +35,9 @@ class CameraSettings(BaseModel):
     suppress: list[str] | None = Field(
         default=None, description="The classes that may be taken for background. Unset: people and animals."
     )
+    also_suppress: list[str] = Field(
+        default_factory=list, description="Classes to add to those of `suppress`, such as `worker`."
+    )
     background_after_s: float = Field(
         default=3600,
         ge=30,
@@ -45,6 +48,12 @@ class CameraSettings(BaseModel):
     ignore: list[Polygon] = Field(default_factory=list, description="Polygons in which nothing is reported.")
     min_size: Share = Field(default=0, description="The smallest box to report, as a share of the area.")
     max_size: Share = Field(default=1, description="The largest box to report, as a share of the area.")
+
+    @property
+    def living(self) -> set[str]:
+        """The classes that count as alive, in lower case."""
+        named = LIVING if self.suppress is None else self.suppress
+        return {name.casefold() for name in (*named, *self.also_suppress)}
 
 
 class PipelineSettings(DetectorSettings):
@@ -70,6 +79,12 @@ class PipelineSettings(DetectorSettings):
                 raise ValueError(f"for {key!r}, min_size is over max_size, so nothing would be reported")
         return cameras
 
+    @model_validator(mode="after")
+    def _given_boxes_suit(self) -> Self:
+        if self.boxes == "given" and (self.method == "paper" or self.nms_weights):
+            raise ValueError("the method `paper` and `nms_weights` cannot work on given boxes")
+        return self
+
     @property
     def exact(self) -> bool:
         """The detector alone on whole frames is the reference, so by default it takes no short cuts."""
@@ -92,9 +107,11 @@ class PipelineSettings(DetectorSettings):
 
     def check_classes(self, names: tuple[str, ...]) -> None:
         """Refuse a class that the model lacks: a misspelt one would hide everything of its kind."""
+        if self.boxes == "given":
+            return  # any label may yet come
         known = [name.casefold() for name in names]
         for key, camera in self.cameras.items():
-            for field in ("classes", "class_conf", "suppress"):
+            for field in ("classes", "class_conf", "suppress", "also_suppress"):
                 for name in getattr(camera, field) or ():
                     if name.casefold() not in known:
                         hint = ", ".join(get_close_matches(name.casefold(), known) or known)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from bem.core.arrays import Picture
+from bem.core.given import GivenBoxes
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,3 +15,5 @@ class Frame:
     seq: int
     ts_ms: int
     image: bytes | Picture
+    boxes: GivenBoxes | None = None
+    """What another detector found in it. Ours then does not look."""

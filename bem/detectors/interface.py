@@ -44,6 +44,8 @@ class InferenceRequest:
     embed: bool = False
     raw: bool = False
     """Leave NMS to the caller. A model that has no NMS takes no notice."""
+    features_only: bool = False
+    """The frame has brought its boxes, so only the model's first layers need run."""
 
 
 class Raw(NamedTuple):

@@ -15,6 +15,11 @@ class DetectorSettings(BaseModel):
     models: Path | None = Field(
         default=None, description="A folder in which model names are looked up first."
     )
+    boxes: Literal["model", "given"] = Field(
+        default="model",
+        description="`given`: every frame comes with the boxes of your own detector, and only the first "
+        "layers of the model run.",
+    )
     imgsz: int = Field(default=640, ge=64, le=2048, multiple_of=32, description="The input's long side.")
     device: str = Field(default="auto", description="`auto`, `cpu`, `cuda` or `cuda:N`.")
     backend: Literal["auto", "torch", "openvino"] = Field(default="auto", description="What runs the model.")

@@ -8,6 +8,7 @@ from bem.core.frame import Frame
 from bem.core.view import View, fit
 from bem.detectors.interface import Canvas, InferenceRequest, ModelInfo
 from bem.gate.change import Change, thumbnail
+from bem.gate.given import GivenSource
 from bem.gate.pace import Pace
 from bem.gate.packing import changed_objects, pack, regions
 from bem.gate.result import GateResult, Pass
@@ -24,6 +25,7 @@ class Gate:
         self._settings = settings
         self._info = info
         self._floor = settings.detector_floor(camera_id)
+        self._given = GivenSource(settings)
         self._clock = Clock()
         self._watch: tuple[View, Change, Pace] | None = None
         self._looked_id: str | None = None
@@ -35,8 +37,14 @@ class Gate:
 
     def look(self, frame: Frame) -> tuple[GateResult, InferenceRequest | None]:
         """Raises UnreadableFrame, and is then as it was."""
+        view = fit(*measure(frame.image, self._settings.max_pixels), self._settings.imgsz, self._info.stride)
+        self._given.check(frame.boxes, view)
+        if self._given.in_use and frame.boxes is None:
+            self.reset()  # our detector has no boxes for the parts that have not changed
+        return self._given.attach(frame.boxes, *self._look(frame, view))
+
+    def _look(self, frame: Frame, view: View) -> tuple[GateResult, InferenceRequest | None]:
         settings = self._settings
-        view = fit(*measure(frame.image, settings.max_pixels), settings.imgsz, self._info.stride)
         about = frame.event_id, frame.seq, frame.ts_ms, view
         if settings.method == "paper":
             return GateResult(*about, "full", image=frame.image), InferenceRequest(

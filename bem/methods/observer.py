@@ -21,8 +21,14 @@ class Observer:
         self._known = {}
 
     def observe(
-        self, found: list[Candidate], tracks: list[Track], background: Background, now: float
+        self,
+        found: list[Candidate],
+        tracks: list[Track],
+        background: Background,
+        now: float,
+        pixels_at: float,
     ) -> list[Observation]:
+        """What the picture shows under the boxes is from `pixels_at` or later."""
         rules, (x, y) = self._rules, background.scenes.shift
         decided = [track for track in tracks if track.alive_s]
         boxes = [shifted(each.box, -x, -y) for each in found]
@@ -30,12 +36,14 @@ class Observer:
         known, self._known = self._known, {}
         for each, box, touches in zip(found, boxes, touching.tolist(), strict=True):
             key, living = (each.box, each.label), rules.suppressible[each.label]
+            if key in self._known:  # given twice, and the better one came first
+                continue
             if key in known:
                 self._known[key] = known[key]._replace(fresh=False)
                 continue
             near = list(compress(decided, touches))
             expected = _expectation(near) or (None if living else "same")
-            resemblance = background.compare(box, self._claimed_since(box, near, now), now, expected)
+            resemblance = background.compare(box, self._claimed_since(box, near, now), pixels_at, expected)
             kind = rules.is_strong(each), living, rules.is_person[each.label]
             self._known[key] = Observation(box, each.label, each.raw_score, *kind, True, resemblance)
         return list(self._known.values())

@@ -26,9 +26,9 @@ from bem_schemas.detections import CameraState
 
 
 class Regional(Method):
-    def __init__(self, rules: Rules, names: tuple[str, ...], imgsz: int, parameters: Parameters) -> None:
+    def __init__(self, rules: Rules, imgsz: int, parameters: Parameters) -> None:
         super().__init__(rules)
-        self._names, self._imgsz, self._parameters = names, imgsz, parameters
+        self._names, self._imgsz, self._parameters = rules.names, imgsz, parameters
         self._tracker = Tracker(parameters)
         self._background: Background | None = None
         self._restored: list[KnownScene] = []
@@ -38,7 +38,7 @@ class Regional(Method):
         self._published: dict[Track, Candidate] = {}
         self._at_rest: FrameResult | None = None
         """The answer for as long as nothing changes."""
-        self._stepped_at = self._predicted_at = self._learned_at = 0.0
+        self._stepped_at = self._predicted_at = self._learned_at = self._seen_whole_at = 0.0
         self._schedule = stored.Schedule()
 
     def judge(self, gated: GateResult, output: DetectorOutput | None, boxes: Boxes) -> FrameResult:
@@ -47,14 +47,15 @@ class Regional(Method):
         background, now = self._background, self.clock.now
         assert background is not None
         learns = now - self._learned_at >= self._parameters.known_s / 3
-        if gated.kind == "unchanged" and self._at_rest and not learns:
+        kept = gated.given is None  # given boxes are new in every frame
+        if gated.kind == "unchanged" and kept and self._at_rest and not learns:
             self._predicted_at = self._stepped_at = now
             return self._at_rest
         self._tracker.predict(
             gated.thumbnail if background.scenes.shift == NO_SHIFT else None, now, now - self._predicted_at
         )
         self._predicted_at = now
-        if gated.kind == "deferred":
+        if gated.kind == "deferred" and kept:
             return self._result(background, [], None, predicted=True)
         result = self._step(background, gated, Candidate.of(boxes), learns)
         self._at_rest = replace(result, events=[], scene_change=None) if gated.kind == "unchanged" else None
@@ -66,7 +67,8 @@ class Regional(Method):
     ) -> FrameResult:
         rules, tracker, parameters = self.rules, self._tracker, self._parameters
         clock, now = self.clock, self.clock.now
-        view, moves, full_pass = gated.view, gated.kind != "unchanged", gated.kind == "full"
+        view, moves, given = gated.view, gated.kind in ("full", "partial"), gated.given is not None
+        full_pass = gated.kind == "full" or given
 
         # 1. Align the picture with the scene that it shows.
         people = [each.box for each in found if rules.suppressible[each.label] and rules.is_strong(each)]
@@ -76,7 +78,11 @@ class Regional(Method):
         # 2. Compare each box with the background.
         if full_pass:
             self._observer.forget()
-        observations = self._observer.observe(found, tracker.at(preset), background, now)
+        if gated.kind == "full":
+            self._seen_whole_at = now
+        # A given box may lie on pixels that were kept. They must not seem to have stayed the same since.
+        pixels_at = self._seen_whole_at if given else now
+        observations = self._observer.observe(found, tracker.at(preset), background, now, pixels_at)
 
         # 3. Associate boxes with tracks, and see what the places of the missed ones show.
         if clock.after_gap:
@@ -231,7 +237,7 @@ class Regional(Method):
             self._restored = stored.unpack_scenes(data, self._imgsz, self._parameters)
         elif part == "tracks":
             self.clock, self._view, self._tracker, self._was_ready = stored.unpack_tracks(
-                data, self._names, self.rules.suppressible, self._parameters
+                data, self.rules, self._parameters
             )
         # Should the tracks be damaged, the clock must still not be behind the key frames.
         self.clock.now = max(

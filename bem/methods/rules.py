@@ -6,26 +6,49 @@ import numpy as np
 from bem.core.boxes import Boxes, Xyxy, area
 from bem.core.results import Candidate
 from bem.core.view import View
-from bem.settings import LIVING, PEOPLE, WEAK_SHARE, PipelineSettings
+from bem.settings import PEOPLE, WEAK_SHARE, PipelineSettings
 from bem_schemas.layout import Polygon
 
 
 class Rules:
     def __init__(self, settings: PipelineSettings, camera_id: str, names: tuple[str, ...]) -> None:
         camera = self._camera = settings.for_camera(camera_id)
-        labels = [name.casefold() for name in names]
-        own = {name.casefold(): conf for name, conf in camera.class_conf.items()}
-        wanted = labels if camera.classes is None else {name.casefold() for name in camera.classes}
-        living = LIVING if camera.suppress is None else {name.casefold() for name in camera.suppress}
-        self.thresholds = [own.get(label, camera.conf or settings.conf) for label in labels]
-        self.suppressible = [label in living for label in labels]
-        self.is_person = [label in PEOPLE for label in labels]
-        self.may_be_scenery = [camera.suppress is None and label not in living for label in labels]
+        self._conf, self._takes_any_label = camera.conf or settings.conf, settings.boxes == "given"
+        self.names: list[str] = []
+        """The classes by number, as are the lists below. Given boxes add to all of them."""
+        self.thresholds: list[float] = []
+        self.suppressible: list[bool] = []
+        self.is_person: list[bool] = []
+        self.may_be_scenery: list[bool] = []
         """The things whose weak boxes may be background. A camera that names its classes has none."""
+        self._floors = np.zeros(0)
+        for name in names:
+            self._add_class(name)
         self.background_after_s = camera.background_after_s
-        self._floors = np.where([label in wanted for label in labels], self.thresholds, np.inf) * WEAK_SHARE
         self._zones = {name: _outline(polygon) for name, polygon in camera.zones.items()}
         self._ignored = [_outline(polygon) for polygon in camera.ignore]
+
+    def number_of(self, name: str) -> int:
+        """The class of a given box, which is added if it is new."""
+        if name not in self.names:
+            self._add_class(name)
+        return self.names.index(name)
+
+    def knows(self, name: str) -> bool:
+        """Whether boxes of this class can come."""
+        return self._takes_any_label or name in self.names
+
+    def _add_class(self, name: str) -> None:
+        camera, label = self._camera, name.casefold()
+        threshold = {own.casefold(): conf for own, conf in camera.class_conf.items()}.get(label, self._conf)
+        wanted = camera.classes is None or label in map(str.casefold, camera.classes)
+        living = label in camera.living
+        self.names.append(name)
+        self.thresholds.append(threshold)
+        self.suppressible.append(living)
+        self.is_person.append(label in PEOPLE)
+        self.may_be_scenery.append(camera.suppress is None and not living)
+        self._floors = np.append(self._floors, threshold * WEAK_SHARE if wanted else np.inf)
 
     def screen(self, boxes: Boxes, view: View) -> tuple[Boxes, list[Candidate]]:
         """The boxes that the method is to judge, and those that a mask or a size limit suppresses."""

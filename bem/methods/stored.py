@@ -18,6 +18,7 @@ from bem.core.clock import Clock
 from bem.core.parameters import Parameters
 from bem.core.view import View
 from bem.methods import state_v1
+from bem.methods.rules import Rules
 from bem.methods.state_schema import StoredScene, StoredScenes, StoredTrack, StoredTracks, StoredView
 from bem.tracking.motion import Motion
 from bem.tracking.track import PATCH, Track, TrackState
@@ -61,7 +62,7 @@ class Schedule:
 
 
 def pack_tracks(
-    clock: Clock, view: View | None, tracker: Tracker, names: tuple[str, ...], was_ready: bool
+    clock: Clock, view: View | None, tracker: Tracker, names: Sequence[str], was_ready: bool
 ) -> bytes:
     tracks = [
         StoredTrack(
@@ -88,7 +89,7 @@ def pack_tracks(
 
 
 def unpack_tracks(
-    data: bytes, names: tuple[str, ...], living: Sequence[bool], parameters: Parameters
+    data: bytes, rules: Rules, parameters: Parameters
 ) -> tuple[Clock, View | None, Tracker, bool]:
     """The clock, the view, the tracks, and whether the camera has ever been ready."""
     if state.version_of(data) == 1:
@@ -97,17 +98,18 @@ def unpack_tracks(
         stored = state.unpack(_TRACKS, data)[0]
     tracker = Tracker(parameters)
     tracker.next_id = stored.next_id
-    tracker.tracks = [track for each in stored.tracks if (track := _track(each, names, living, parameters))]
+    tracker.tracks = [track for each in stored.tracks if (track := _track(each, rules, parameters))]
     clock = Clock.resumed(stored.now, stored.ts_ms, stored.interval, SAVE_TRACKS_S)
     return clock, View(**dict(stored.view)) if stored.view else None, tracker, stored.was_ready
 
 
-def _track(
-    stored: StoredTrack, names: tuple[str, ...], living: Sequence[bool], parameters: Parameters
-) -> Track | None:
+def _track(stored: StoredTrack, rules: Rules, parameters: Parameters) -> Track | None:
     """A track of a class that this model lacks keeps only its claim to a place."""
-    known = stored.label in names
-    label = names.index(stored.label) if known else next((n for n, each in enumerate(living) if each), 0)
+    living = rules.suppressible
+    if stored.label is not None and rules.knows(stored.label):
+        known, label = True, rules.number_of(stored.label)
+    else:
+        known, label = False, next((n for n, each in enumerate(living) if each), 0)
     if stored.alive_s < 0 and not living[label]:
         return None
     motion = Motion(stored.box, parameters)
