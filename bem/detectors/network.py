@@ -3,14 +3,13 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
+from bem.detectors.features import SHALLOW_STRIDE, projection
 from bem.detectors.inputs import Framing
-from bem.detectors.interface import FEATURE_DIMS, ModelInfo
+from bem.detectors.interface import ModelInfo
 
-SHALLOW_STRIDE = 4
 TRIAL_SIDE = 192
 
 
@@ -41,7 +40,7 @@ class Network(nn.Module):
         self.model: Any = model.eval().requires_grad_(False)
         self.info, self.dtype = info, torch.float32
         self._shallow, self._deep, channels = _tap_backbone(model, backbone)
-        self.projection = nn.Buffer(_projection(channels))
+        self.projection = nn.Buffer(torch.tensor(projection(channels)))
 
     def halve(self, dtype: torch.dtype) -> None:
         """Run in this 16-bit type from now on."""
@@ -84,14 +83,6 @@ def _tap_backbone(model: nn.Module, layers: Iterable[nn.Module]) -> tuple[Tap, T
         if shape[2] == shape[3] == TRIAL_SIDE // SHALLOW_STRIDE:
             return Tap(layer), Tap(maps[-1][0]), shape[1]
     raise ValueError("its backbone has no stride-4 map to learn a background from")
-
-
-def _projection(channels: int) -> Tensor:
-    """An orthonormal 1x1 kernel that stored prototypes depend on. RandomState's stream never changes."""
-    side = max(channels, FEATURE_DIMS)
-    q, r = np.linalg.qr(np.random.RandomState(0).standard_normal((side, side)))
-    basis = q * np.sign(np.diag(r))  # LAPACK builds differ in these signs
-    return torch.tensor(basis[:FEATURE_DIMS, :channels, None, None], dtype=torch.float32)
 
 
 def corners(cxcywh: Tensor) -> Tensor:

@@ -6,6 +6,7 @@ import math
 import os
 import subprocess
 import sys
+from abc import ABC, abstractmethod
 from collections import ChainMap, defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -22,7 +23,7 @@ from bem.detectors.boxes import MAX_RAW_BOXES, anchors, best_first, candidates, 
 from bem.detectors.inputs import input_size, paint
 from bem.detectors.interface import DetectorOutput, InferenceRequest, ModelInfo, Raw
 from bem.detectors.offline import cache_folder
-from bem.detectors.openvino_models import CompiledModel, ModelPool
+from bem.detectors.openvino_models import CompiledModel, Graph, ModelPool
 from bem.detectors.settings import DetectorSettings
 from bem.detectors.weights import fingerprint
 from bem.errors import BemError, UnreadableFrame
@@ -54,19 +55,12 @@ def exported(weights: Path) -> Path | None:
     return folder if "info" in facts else None
 
 
-class OpenVinoDetector:
+class OpenVinoRunner(ABC):
     """Each core runs one request at a time, which is faster than sharing a request or a batch among them."""
 
-    def __init__(
-        self, folder: Path, settings: DetectorSettings, threads: int, precompile: bool, split_frames: bool
-    ) -> None:
-        facts = json.loads((folder / "model.json").read_text())
-        self.info = ModelInfo(**facts["info"] | {"names": tuple(facts["info"]["names"])})
-        self._strides, self._needs_nms = tuple(facts["strides"]), facts["needs_nms"]
-        self._box_branch = BoxBranch.load(folder / "boxes.safetensors", len(self._strides))
+    def __init__(self, graph: Graph, exact: bool, threads: int, precompile: bool, split_frames: bool) -> None:
         self._blas = ThreadpoolController().select(user_api="blas")
-        self._exact, self._nms_iou = settings.exact, settings.nms_iou
-        self._models = ModelPool(folder / "model.xml", self._exact, threads, precompile)
+        self._models = ModelPool(graph, exact, threads, precompile)
         self.precision = self._models.precision
         self._threads, self._split_frames = threads, split_frames
         self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
@@ -82,6 +76,23 @@ class OpenVinoDetector:
         with self._blas.limit(limits=1):
             found = ChainMap(*(self._pool.map if self._pool else map)(run, units))
         return [found[index] for index in range(len(requests))]
+
+    @abstractmethod
+    def _detect(
+        self, request: InferenceRequest, size: Size, model: CompiledModel
+    ) -> DetectorOutput | UnreadableFrame: ...
+
+
+class OpenVinoDetector(OpenVinoRunner):
+    def __init__(
+        self, folder: Path, settings: DetectorSettings, threads: int, precompile: bool, split_frames: bool
+    ) -> None:
+        super().__init__(folder / "model.xml", settings.exact, threads, precompile, split_frames)
+        facts = json.loads((folder / "model.json").read_text())
+        self.info = ModelInfo(**facts["info"] | {"names": tuple(facts["info"]["names"])})
+        self._strides, self._needs_nms = tuple(facts["strides"]), facts["needs_nms"]
+        self._box_branch = BoxBranch.load(folder / "boxes.safetensors", len(self._strides))
+        self._exact, self._nms_iou = settings.exact, settings.nms_iou
 
     def _detect(
         self, request: InferenceRequest, size: Size, model: CompiledModel

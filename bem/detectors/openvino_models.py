@@ -16,6 +16,8 @@ from bem.media.pictures import Size
 
 log = logging.getLogger(__name__)
 
+Graph = Path | Any
+"""An OpenVINO model or its file. It takes BGR bytes, 1 x height x width x 3."""
 ANY_SHAPE = -1, -1
 FIRST_SIZE = 128, 128
 EARNED_BY_REQUESTS = 40
@@ -55,12 +57,12 @@ class ModelPool:
     With `precompile`, a shape gets its own model when it is first seen, and does not have to earn it.
     """
 
-    def __init__(self, file: Path, exact: bool, cores: int, precompile: bool) -> None:
+    def __init__(self, graph: Graph, exact: bool, cores: int, precompile: bool) -> None:
         go_offline()
         import openvino as ov
 
         self._core = ov.Core()
-        self._model = self._core.read_model(file)
+        self._model = self._core.read_model(graph) if isinstance(graph, Path) else graph
         half = not exact and "BF16" in self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         self.precision = "bf16" if half else "f32"
         self._idle: dict[ModelKey, list[CompiledModel]] = defaultdict(list)
