@@ -1,12 +1,13 @@
 """One camera's memory stage: results of the gate and the detector in, messages out."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
 from bem.core.boxes import Xyxy
 from bem.core.parameters import DEFAULTS, Parameters
-from bem.core.results import Candidate, FrameResult
+from bem.core.results import Candidate, FrameResult, LastFrame, TrackEvent
 from bem.core.state import UnusableState
 from bem.core.view import View
 from bem.detectors.interface import DetectorOutput, ModelInfo
@@ -60,7 +61,20 @@ class Camera:
             self._boxes, self._screened = self._rules.screen(boxes, gated.view)
         self._method.clock.tick(gated.ts_ms)
         result = self._method.judge(gated, output, self._boxes)
+        self._method.last_frame = LastFrame(gated.event_id, gated.seq, gated.view)
         return Outcome(self._frame_event(gated, result), self._object_events(gated, result))
+
+    def vacate(self, event_id: str, ts_ms: int) -> list[ObjectEvent]:
+        """Every object exits its zones and leaves, as when the camera goes offline.
+
+        The events' ids begin with `event_id`. Whoever is still there in the next frame arrives again.
+        """
+        return [self._object_event(event, event_id, ts_ms) for event in self._method.vacate()]
+
+    def occupancy(self) -> Counter[tuple[str, str]]:
+        """The objects that have arrived and not left, by zone and latest label. Zone "" is the picture."""
+        visits = self._method.visits
+        return Counter((zone, self._names[visit.label]) for visit in visits for zone in {"", *visit.stays})
 
     def apply_command(self, command: Command) -> CommandAck:
         ack = CommandAck(
@@ -96,7 +110,7 @@ class Camera:
 
     def _frame_event(self, gated: GateResult, result: FrameResult) -> FrameEvent:
         candidates = result.candidates + self._screened
-        kept, suppressed = [], []
+        geometry, kept, suppressed = self._rules.geometry(gated.view), [], []
         for candidate, box in zip(
             candidates, _in_frame([f.box for f in candidates], gated.view), strict=True
         ):
@@ -118,7 +132,7 @@ class Camera:
                     track_id=candidate.track_id,
                     stationary=candidate.stationary,
                     carried=candidate.carried,
-                    zones=self._rules.zones_of(candidate.box, gated.view),
+                    zones=geometry.zones_of(candidate.box),
                 )
             )
         return FrameEvent(
@@ -150,23 +164,29 @@ class Camera:
                     shift=shift and (round(shift[0] / scale, 1), round(shift[1] / scale, 1)),
                 )
             )
-        for event in result.events:
-            events.append(
-                ObjectEvent(
-                    event_id=f"{gated.event_id}/{event.track_id}/{event.type}",
-                    camera_id=self._id,
-                    ts_ms=gated.ts_ms,
-                    seq=gated.seq,
-                    frame_id=gated.event_id,
-                    type=event.type,
-                    track_id=event.track_id,
-                    label=self._names[event.label],
-                    score=round(event.score, 4),
-                    box=_in_frame([event.box], gated.view)[0],
-                    zones=event.zones,
-                )
-            )
-        return events
+        return events + [self._object_event(event, gated.event_id, gated.ts_ms) for event in result.events]
+
+    def _object_event(self, event: TrackEvent, cause_id: str, ts_ms: int) -> ObjectEvent:
+        frame = self._method.last_frame
+        assert frame is not None
+        # An object can exit several zones at once, and cross several lines.
+        place = event.zones[0] if event.type in ("exited", "loitering") else event.line
+        return ObjectEvent(
+            event_id=f"{cause_id}/{event.track_id}/{event.type}" + ("" if place is None else f"/{place}"),
+            camera_id=self._id,
+            ts_ms=ts_ms,
+            seq=frame.seq,
+            frame_id=frame.event_id or cause_id,
+            type=event.type,
+            track_id=event.track_id,
+            label=self._names[event.label],
+            score=round(event.score, 4),
+            box=_in_frame([event.box], frame.view)[0],
+            zones=event.zones,
+            dwell_s=None if event.dwell_s is None else round(event.dwell_s, 2),
+            line=event.line,
+            direction=event.direction,
+        )
 
 
 def _in_frame(boxes: list[Xyxy], view: View) -> list[Xyxy]:

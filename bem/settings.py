@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 
 from bem.detectors.settings import DetectorSettings
 from bem.errors import BemError
-from bem_schemas.layout import Polygon, Share
+from bem_schemas.layout import Layout, Line, Polygon, Share, Zone
 
 Threshold = Annotated[float, Field(gt=0, lt=1)]
 Method = Literal["regional", "paper", "none"]
@@ -20,6 +20,10 @@ LIVING = (
     *PEOPLE,
     *("animal", "bird", "cat", "dog", "horse", "sheep", "cow", "elephant", "bear", "zebra", "giraffe"),
 )
+
+
+class ZoneSettings(Zone, extra="forbid"):
+    """A message may have fields that are newer than we are. In the settings, one is a typing mistake."""
 
 
 class CameraSettings(BaseModel):
@@ -44,10 +48,21 @@ class CameraSettings(BaseModel):
         description="Something that appeared without walking in, such as a new poster, becomes background "
         "after this long without any change. `inf`: never.",
     )
-    zones: dict[str, Polygon] = Field(default_factory=dict, description="Named polygons of [x, y] points.")
+    zones: dict[str, ZoneSettings] = Field(
+        default_factory=dict,
+        description="Named polygons of [x, y] points. For `loitering`, give a table with `points` and "
+        "`loiter_s` in place of a polygon.",
+    )
+    lines: dict[str, Line] = Field(
+        default_factory=dict, description="Named pairs of [x, y] points. Passing between them is `crossed`."
+    )
     ignore: list[Polygon] = Field(default_factory=list, description="Polygons in which nothing is reported.")
     min_size: Share = Field(default=0, description="The smallest box to report, as a share of the area.")
     max_size: Share = Field(default=1, description="The largest box to report, as a share of the area.")
+
+    @property
+    def layout(self) -> Layout:
+        return Layout.model_validate(self.model_dump(include={"zones", "lines", "ignore"}))
 
     @property
     def living(self) -> set[str]:

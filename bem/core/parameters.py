@@ -101,6 +101,8 @@ class Parameters:
     """How long a moving track looks for its object."""
     return_s: float = 5.0
     """How long someone who vanished in mid-picture may take to turn up again without arriving twice."""
+    edge: float = 0.2
+    """In box sizes: how far an object must be out of a zone, or over a line, for that to be no wavering."""
     claim_s: float = 86400.0
     """How long a place is kept from becoming background for someone who was lost from sight there."""
 

@@ -5,10 +5,17 @@ from typing import Literal, NamedTuple
 
 from bem.core.arrays import Picture
 from bem.core.boxes import Boxes, Xyxy
+from bem.core.view import View
 from bem_schemas import objects
 from bem_schemas.detections import CameraState, SuppressionReason
 
-TrackEventType = Literal["arrived", "entered", "settled", "left"]
+
+class LastFrame(NamedTuple):
+    """A camera's newest frame. State of format 1 does not give its id."""
+
+    event_id: str | None
+    seq: int
+    view: View
 
 
 @dataclass(slots=True)
@@ -78,12 +85,15 @@ class ObservedFrame(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class TrackEvent:
-    type: TrackEventType
+    type: objects.ObjectEventType
     track_id: int
     label: int
     score: float
     box: Xyxy
     zones: list[str]
+    dwell_s: float | None
+    line: str | None
+    direction: objects.Direction | None
 
 
 @dataclass(frozen=True, slots=True)

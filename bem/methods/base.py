@@ -2,11 +2,12 @@
 
 from bem.core.boxes import Boxes, Xyxy
 from bem.core.clock import Clock
-from bem.core.results import Candidate, FrameResult
+from bem.core.results import Candidate, FrameResult, LastFrame, TrackEvent
 from bem.detectors.interface import DetectorOutput
 from bem.errors import BemError
 from bem.gate import GateResult
 from bem.methods.rules import Rules
+from bem.tracking.visit import Visit
 
 
 class NeedsConfirmation(BemError):
@@ -19,12 +20,23 @@ class Method:
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
         self.clock = Clock()
+        self.last_frame: LastFrame | None = None
+        """The one before that which is being judged."""
 
     def judge(self, gated: GateResult, output: DetectorOutput | None, boxes: Boxes) -> FrameResult:
         """`boxes` are those of the whole view, best first; `output` is this frame's pass, if it had one."""
         return FrameResult(
             [candidate for candidate in Candidate.of(boxes) if self.rules.is_strong(candidate)]
         )
+
+    @property
+    def visits(self) -> list[Visit]:
+        """Of the objects that have arrived and not left."""
+        return []
+
+    def vacate(self) -> list[TrackEvent]:
+        """End all visits. Whoever is still there in the next frame arrives again."""
+        return []
 
     def reset(self) -> None:
         """Forget the background."""

@@ -9,7 +9,7 @@ from bem.background.scenes import KnownScene
 from bem.core.boxes import Boxes, Xyxy, inside, shifted, stacked
 from bem.core.parameters import Parameters
 from bem.core.results import Candidate, FrameResult, ObservedFrame, SceneChange, TrackEvent
-from bem.core.view import THUMB, View
+from bem.core.view import THUMB
 from bem.detectors.interface import DetectorOutput
 from bem.errors import BemError
 from bem.gate import GateResult
@@ -19,9 +19,11 @@ from bem.methods.liveness import Liveness
 from bem.methods.observer import Observer
 from bem.methods.rules import Rules
 from bem.methods.verdicts import classify
-from bem.tracking.events import announce, event
+from bem.tracking.arrival import confirm_arrival
+from bem.tracking.events import Announcer
 from bem.tracking.track import Track, TrackState
 from bem.tracking.tracker import Tracker
+from bem.tracking.visit import Visit
 from bem_schemas.detections import CameraState
 
 
@@ -32,7 +34,6 @@ class Regional(Method):
         self._tracker = Tracker(parameters)
         self._background: Background | None = None
         self._restored: list[KnownScene] = []
-        self._view: View | None = None
         self._was_ready = False
         self._observer = Observer(rules, parameters)
         self._published: dict[Track, Candidate] = {}
@@ -101,11 +102,13 @@ class Regional(Method):
                 track.shown_s += now - self._stepped_at
 
         # 5. Emit.
-        news = list(announce(reported, tracker, lambda box: rules.zones_of(box, view), clock, parameters))
-        news += (
-            event("left", t, rules.zones_of(t.last_box, view))
-            for t in tracker.retire(preset, view.bounds, now)
-        )
+        for track in reported:
+            if track.observation:
+                confirm_arrival(track, tracker, clock, parameters)
+        announcer = Announcer(rules.geometry(view), clock, parameters)
+        news = list(announcer.follow(tracker.tracks, reported))
+        for track in tracker.retire(preset, view.bounds, now):
+            news += announcer.leave(track)
 
         # 6. Learn, but not from where something has come.
         if learns:
@@ -118,10 +121,9 @@ class Regional(Method):
 
     def _see(self, gated: GateResult, output: DetectorOutput) -> None:
         assert gated.thumbnail is not None
-        old, new = self._view, gated.view
+        old, new = self.last_frame and self.last_frame.view, gated.view
         if old and old.scaled != new.scaled:
             self._tracker.remap(lambda box: new.from_shares(old.to_shares(box)), self._tracker.tracks)
-        self._view = new
         if self._background and old and old.scaled == new.scaled:
             self._background.see(gated.thumbnail, output, gated.canvas)
         else:
@@ -178,6 +180,19 @@ class Regional(Method):
         state: CameraState = "ready" if ready else "relearning" if self._was_ready else "warming_up"
         return FrameResult(candidates, state, background.embedding.similarity, news, change)
 
+    @property
+    def visits(self) -> list[Visit]:
+        return [track.visit for track in self._tracker.tracks if track.visit]
+
+    def vacate(self) -> list[TrackEvent]:
+        """Only the telling ends. The tracks go on as they were, so nobody loses their protection."""
+        if not (self.last_frame and self.visits):
+            return []
+        announcer = Announcer(self.rules.geometry(self.last_frame.view), self.clock, self._parameters)
+        self._at_rest = None
+        self._schedule.note_change(tracks_at_once=True)
+        return [event for track in self._tracker.tracks for event in announcer.leave(track)]
+
     def reset(self) -> None:
         """Whoever was seen to come or to stir stays protected."""
         tracker, self._restored = self._tracker, []
@@ -228,7 +243,7 @@ class Regional(Method):
             parts["prototypes"] = stored.pack_scenes(scenes, self._imgsz)
         if "tracks" in due:
             parts["tracks"] = stored.pack_tracks(
-                self.clock, self._view, self._tracker, self._names, self._was_ready
+                self.clock, self.last_frame, self._tracker, self._names, self._was_ready
             )
         return parts
 
@@ -236,7 +251,7 @@ class Regional(Method):
         if part == "prototypes":
             self._restored = stored.unpack_scenes(data, self._imgsz, self._parameters)
         elif part == "tracks":
-            self.clock, self._view, self._tracker, self._was_ready = stored.unpack_tracks(
+            self.clock, self.last_frame, self._tracker, self._was_ready = stored.unpack_tracks(
                 data, self.rules, self._parameters
             )
         # Should the tracks be damaged, the clock must still not be behind the key frames.

@@ -1,13 +1,12 @@
 """A camera's settings, applied to boxes."""
 
-import cv2
 import numpy as np
 
-from bem.core.boxes import Boxes, Xyxy, area
+from bem.core.boxes import Boxes, area
+from bem.core.geometry import Geometry
 from bem.core.results import Candidate
 from bem.core.view import View
 from bem.settings import PEOPLE, WEAK_SHARE, PipelineSettings
-from bem_schemas.layout import Polygon
 
 
 class Rules:
@@ -25,8 +24,8 @@ class Rules:
         for name in names:
             self._add_class(name)
         self.background_after_s = camera.background_after_s
-        self._zones = {name: _outline(polygon) for name, polygon in camera.zones.items()}
-        self._ignored = [_outline(polygon) for polygon in camera.ignore]
+        self.layout = camera.layout
+        self._geometry: Geometry | None = None
 
     def number_of(self, name: str) -> int:
         """The class of a given box, which is added if it is new."""
@@ -54,13 +53,13 @@ class Rules:
         """The boxes that the method is to judge, and those that a mask or a size limit suppresses."""
         boxes = boxes[boxes.scores > self._floors[boxes.classes]]
         camera = self._camera
-        if not self._ignored and (camera.min_size, camera.max_size) == (0, 1):
+        if not self.layout.ignore and (camera.min_size, camera.max_size) == (0, 1):
             return boxes, []
         sizes = np.minimum(area(boxes.xyxy) / (view.scaled[0] * view.scaled[1]), 1)
         passed = np.ones(len(boxes), bool)
         suppressed = []
         for row, candidate in enumerate(Candidate.of(boxes)):
-            if any(_stands_in(candidate.box, outline, view) for outline in self._ignored):
+            if self.geometry(view).is_ignored(candidate.box):
                 candidate.reason = "ignored"
             elif not camera.min_size <= sizes[row] <= camera.max_size:
                 candidate.reason = "size"
@@ -74,16 +73,7 @@ class Rules:
         """Whether the detector alone would report it."""
         return not candidate.carried and candidate.raw_score > self.thresholds[candidate.label]
 
-    def zones_of(self, box: Xyxy, view: View) -> list[str]:
-        return [name for name, outline in self._zones.items() if _stands_in(box, outline, view)]
-
-
-def _outline(polygon: Polygon) -> np.ndarray:
-    return np.array(polygon, np.float32)
-
-
-def _stands_in(box: Xyxy, outline: np.ndarray, view: View) -> bool:
-    """A box stands at the middle of its bottom edge."""
-    left, _, right, y = view.to_shares(box)
-    x = (left + right) / 2
-    return cv2.pointPolygonTest(outline, (min(max(x, 0), 1), min(max(y, 0), 1)), False) >= 0
+    def geometry(self, view: View) -> Geometry:
+        if not (self._geometry and self._geometry.layout is self.layout and self._geometry.view == view):
+            self._geometry = Geometry(self.layout, view)
+        return self._geometry

@@ -25,6 +25,21 @@ class StoredView(Stored):
     size: Size
 
 
+class StoredStay(Stored):
+    since: float
+    inside_at: float
+    loitered: bool
+
+
+class StoredVisit(Stored):
+    label: str
+    stance: Box
+    stance_at: float
+    stays: dict[str, StoredStay]
+    sides: dict[str, tuple[float, float]]
+    settled: Box | None
+
+
 class StoredTrack(Stored):
     id: int
     label: str | None
@@ -34,6 +49,7 @@ class StoredTrack(Stored):
     state: Literal["TENTATIVE", "CONFIRMED", "STATIONARY", "LOST"]
     box: Box
     velocity: tuple[float, float]
+    first_box: Box
     last_box: Box
     origin: Box
     rest: Box
@@ -54,8 +70,7 @@ class StoredTrack(Stored):
     shown_s: float
     patch: bytes | None
     arrived: bool
-    settled: Box | None
-    zones: list[str]
+    visit: StoredVisit | None
 
 
 class StoredTracks(Stored):
@@ -64,6 +79,8 @@ class StoredTracks(Stored):
     now: float
     ts_ms: int | None
     interval: float
+    frame_id: str | None
+    seq: int
     view: StoredView | None
     was_ready: bool
     next_id: int

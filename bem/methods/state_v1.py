@@ -8,7 +8,16 @@ from pydantic import BaseModel
 from bem.background.alignment import register
 from bem.core.arrays import Array
 from bem.core.parameters import Parameters
-from bem.methods.state_schema import Box, StoredScene, StoredScenes, StoredTrack, StoredTracks, StoredView
+from bem.methods.state_schema import (
+    Box,
+    StoredScene,
+    StoredScenes,
+    StoredStay,
+    StoredTrack,
+    StoredTracks,
+    StoredView,
+    StoredVisit,
+)
 
 # What the release's own constants were.
 READY_S, SETTLES_S, DOUBT_S, DOUBTFUL_STIRS = 3.0, 2.0, 30.0, 2
@@ -93,18 +102,8 @@ def migrate_tracks(old: TracksV1, parameters: Parameters) -> StoredTracks:
             mean_score=each.score,
             sightings=each.hits,
             looks=min(each.hits, parameters.looks),
-            **each.model_dump(
-                include={
-                    "velocity",
-                    "rest",
-                    "rest_since",
-                    "seen_at",
-                    "shown_s",
-                    "arrived",
-                    "settled",
-                    "zones",
-                }
-            ),
+            visit=_visit(each, old.labels[each.label], now) if each.arrived else None,
+            **each.model_dump(include={"velocity", "rest", "rest_since", "seen_at", "shown_s", "arrived"}),
             **(protected if each.protected else {}),
         )
         for each in tracker.tracks
@@ -126,6 +125,8 @@ def migrate_tracks(old: TracksV1, parameters: Parameters) -> StoredTracks:
         now=now,
         ts_ms=old.clock.ts_ms,
         interval=old.clock.step,
+        frame_id=None,
+        seq=0,
         view=old.view,
         was_ready=old.was_ready,
         next_id=tracker.next_id + len(places),
@@ -151,13 +152,20 @@ def migrate_scenes(
     }
 
 
+def _visit(track: TrackV1, label: str, now: float) -> StoredVisit:
+    """Its zones are all that it ever entered. It exits those that it is no longer in."""
+    stays = dict.fromkeys(track.zones, StoredStay(since=now, inside_at=now, loitered=False))
+    return StoredVisit(
+        label=label, stance=track.seen, stance_at=now, stays=stays, sides={}, settled=track.settled
+    )
+
+
 def _track(track_id: int, box: Box, now: float, **fields: Any) -> StoredTrack:
     """A track that is at rest, and of which nothing else is known but `fields`."""
-    blank = dict.fromkeys(("box", "last_box", "origin", "rest"), box) | {
+    blank = dict.fromkeys(("box", "first_box", "last_box", "origin", "rest"), box) | {
         "id": track_id,
         "state": "STATIONARY",
         "velocity": (0, 0),
-        "zones": [],
     }
     times = dict.fromkeys(
         ("rest_since", "born_at", "seen_at", "strong_at", "present_at", "weighed_at", "claim_since"), now
@@ -179,5 +187,5 @@ def _track(track_id: int, box: Box, now: float, **fields: Any) -> StoredTrack:
         0,
     )
     return StoredTrack.model_validate(
-        blank | times | zeros | dict.fromkeys(("label", "patch", "settled")) | fields
+        blank | times | zeros | dict.fromkeys(("label", "patch", "visit")) | fields
     )

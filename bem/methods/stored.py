@@ -5,6 +5,7 @@ second to learn, and without them the state fits any model.
 """
 
 from collections.abc import Sequence
+from dataclasses import asdict
 
 import cv2
 import numpy as np
@@ -16,20 +17,29 @@ from bem.core import state
 from bem.core.arrays import Array
 from bem.core.clock import Clock
 from bem.core.parameters import Parameters
+from bem.core.results import LastFrame
 from bem.core.view import View
 from bem.methods import state_v1
 from bem.methods.rules import Rules
-from bem.methods.state_schema import StoredScene, StoredScenes, StoredTrack, StoredTracks, StoredView
+from bem.methods.state_schema import (
+    StoredScene,
+    StoredScenes,
+    StoredTrack,
+    StoredTracks,
+    StoredView,
+    StoredVisit,
+)
 from bem.tracking.motion import Motion
 from bem.tracking.track import PATCH, Track, TrackState
 from bem.tracking.tracker import Tracker
+from bem.tracking.visit import Stay, Visit
 
 SAVE_TRACKS_S, SAVE_SCENES_S = 10.0, 120.0
 JPEG_QUALITY = 80
 
 _TRACKS, _SCENES = TypeAdapter(StoredTracks), TypeAdapter(StoredScenes)
 _TRACKS_V1, _SCENES_V1 = TypeAdapter(state_v1.TracksV1), TypeAdapter(state_v1.PrototypesV1 | None)
-_COPIED = tuple(StoredTrack.model_fields.keys() - {"label", "state", "box", "velocity", "patch"})
+_COPIED = tuple(StoredTrack.model_fields.keys() - {"label", "state", "box", "velocity", "patch", "visit"})
 """The fields that a Track has under the same name. It has slots, so a renamed one raises."""
 
 
@@ -62,7 +72,7 @@ class Schedule:
 
 
 def pack_tracks(
-    clock: Clock, view: View | None, tracker: Tracker, names: Sequence[str], was_ready: bool
+    clock: Clock, last: LastFrame | None, tracker: Tracker, names: Sequence[str], was_ready: bool
 ) -> bytes:
     tracks = [
         StoredTrack(
@@ -71,6 +81,7 @@ def pack_tracks(
             box=track.box,
             velocity=track.motion.velocity,
             patch=None if track.patch is None else track.patch.tobytes(),
+            visit=track.visit and StoredVisit(**asdict(track.visit) | {"label": names[track.visit.label]}),
             **{name: getattr(track, name) for name in _COPIED},
         )
         for track in tracker.tracks
@@ -83,15 +94,17 @@ def pack_tracks(
         was_ready=was_ready,
         next_id=tracker.next_id,
         tracks=tracks,
-        view=StoredView.model_validate(view, from_attributes=True) if view else None,
+        frame_id=last.event_id if last else None,
+        seq=last.seq if last else 0,
+        view=StoredView.model_validate(last.view, from_attributes=True) if last else None,
     )
     return state.pack(_TRACKS, stored, {})
 
 
 def unpack_tracks(
     data: bytes, rules: Rules, parameters: Parameters
-) -> tuple[Clock, View | None, Tracker, bool]:
-    """The clock, the view, the tracks, and whether the camera has ever been ready."""
+) -> tuple[Clock, LastFrame | None, Tracker, bool]:
+    """The clock, the last frame, the tracks, and whether the camera has ever been ready."""
     if state.version_of(data) == 1:
         stored = state_v1.migrate_tracks(state.unpack(_TRACKS_V1, data)[0], parameters)
     else:
@@ -100,7 +113,8 @@ def unpack_tracks(
     tracker.next_id = stored.next_id
     tracker.tracks = [track for each in stored.tracks if (track := _track(each, rules, parameters))]
     clock = Clock.resumed(stored.now, stored.ts_ms, stored.interval, SAVE_TRACKS_S)
-    return clock, View(**dict(stored.view)) if stored.view else None, tracker, stored.was_ready
+    last = LastFrame(stored.frame_id, stored.seq, View(**dict(stored.view))) if stored.view else None
+    return clock, last, tracker, stored.was_ready
 
 
 def _track(stored: StoredTrack, rules: Rules, parameters: Parameters) -> Track | None:
@@ -120,8 +134,15 @@ def _track(stored: StoredTrack, rules: Rules, parameters: Parameters) -> Track |
         state=TrackState[stored.state] if known or stored.alive_s < 0 else TrackState.LOST,
         motion=motion,
         patch=np.frombuffer(stored.patch, np.int8).reshape(PATCH) if stored.patch else None,
+        visit=stored.visit and _visit(stored.visit, label, rules),
         **{name: getattr(stored, name) for name in _COPIED},
     )
+
+
+def _visit(stored: StoredVisit, label: int, rules: Rules) -> Visit:
+    stays = {zone: Stay(**dict(stay)) for zone, stay in stored.stays.items()}
+    label = rules.number_of(stored.label) if rules.knows(stored.label) else label
+    return Visit(label, stored.stance, stored.stance_at, stays, stored.sides, stored.settled)
 
 
 def pack_scenes(scenes: list[KnownScene], imgsz: int) -> bytes:

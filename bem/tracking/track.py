@@ -1,6 +1,6 @@
 """One object, followed over time."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum, auto
 
 import cv2
@@ -12,6 +12,7 @@ from bem.core.correlation import detail
 from bem.core.results import Observation, Resemblance
 from bem.core.view import FINE
 from bem.tracking.motion import Motion
+from bem.tracking.visit import Visit
 
 PATCH = 24, 16
 """The rows and columns to which a box's contents are reduced."""
@@ -35,6 +36,8 @@ class Track:
     living: bool
     preset: int | None
     motion: Motion
+    first_box: Xyxy
+    """Where the detector first saw it, or where its last visit ended."""
     last_box: Xyxy
     """Where the detector last saw it."""
     origin: Xyxy
@@ -69,8 +72,8 @@ class Track:
     patch: Array | None = None
     """How it looked when it was last seen at rest."""
     arrived: bool = False
-    settled: Xyxy | None = None
-    zones: list[str] = field(default_factory=list)
+    visit: Visit | None = None
+    """None until its arrival is told, and again while its camera is offline."""
     observation: Observation | None = None
     """Its box in the newest frame."""
     place: Resemblance | None = None

@@ -32,7 +32,7 @@ class Tracker:
 
     def start(self, box: Xyxy, label: int, living: bool, preset: int | None, now: float) -> Track:
         motion = Motion(box, self._parameters)
-        self.tracks.append(Track(self.next_id, label, living, preset, motion, box, box, box, *(now,) * 7))
+        self.tracks.append(Track(self.next_id, label, living, preset, motion, *(box,) * 4, *(now,) * 7))
         self.next_id += 1
         return self.tracks[-1]
 
@@ -89,8 +89,8 @@ class Tracker:
         alike = (other for other in self.at(track.preset) if other.arrived and other.label == track.label)
         former = min((other for other in alike if other.present_at < now), key=leap, default=None)
         if former and leap(former) < 1:
-            track.id, track.zones, track.settled = former.id, former.zones, former.settled
-            track.arrived, former.arrived = True, False
+            track.id, track.visit = former.id, former.visit
+            former.arrived, former.visit = False, None
             track.alive_s = max(track.alive_s, former.alive_s)
             self._end(former)
 
@@ -112,7 +112,7 @@ class Tracker:
                 track.state = TrackState.REMOVED
         departed = [track for track in self.tracks if track.arrived and (track.phantom or track.ended)]
         for track in departed:
-            track.arrived, track.settled = False, None
+            track.arrived = False
         self.tracks = [track for track in self.tracks if track.state is not TrackState.REMOVED]
         return departed
 
@@ -120,7 +120,10 @@ class Tracker:
         for track in tracks:
             track.motion = Motion(to(track.box), self._parameters)
             track.last_box, track.origin, track.rest = to(track.last_box), to(track.origin), to(track.rest)
-            track.settled = track.settled and to(track.settled)
+            track.first_box = to(track.first_box)
+            if visit := track.visit:
+                visit.stance, visit.sides = to(visit.stance), {}
+                visit.settled = visit.settled and to(visit.settled)
 
     def _start_for(self, seen: Observation, preset: int | None, now: float) -> Track | None:
         parameters, background = self._parameters, seen.background

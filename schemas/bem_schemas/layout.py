@@ -27,7 +27,7 @@ Verdict = Literal["real", "not_real"]
 class Zone(BaseModel):
     """An area whose visitors raise events. A bare polygon is a zone too."""
 
-    points: Polygon
+    points: Polygon = Field(description="Its corners, in order, as [x, y].")
     loiter_s: float | None = Field(
         default=None, gt=0, description="Whoever stays this long raises `loitering`. Unset: nobody does."
     )
@@ -35,7 +35,7 @@ class Zone(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _from_bare_polygon(cls, value: object) -> object:
-        return {"points": value} if isinstance(value, list | tuple) else value
+        return {"points": _not_pixels(value)} if isinstance(value, list | tuple) else value
 
 
 class Layout(BaseModel):

@@ -16,7 +16,13 @@ def test_events_name_their_zones(watcher):
     camera = watcher(cameras={"y*": {"zones": {"door": LEFT, "drive": RIGHT}}})
     moments = camera.play(Scene(figures=[walker(4)]), 0, 12)
     told = [(event.type, event.zones) for event in camera.objects]
-    assert told == [("arrived", ["door"]), ("entered", ["drive"]), ("left", ["drive"])]
+    assert told == [
+        ("arrived", ["door"]),
+        ("entered", ["drive"]),
+        ("exited", ["door"]),
+        ("exited", ["drive"]),
+        ("left", ["drive"]),
+    ]
     assert moments[50].people[0].zones == ["door"]
 
 

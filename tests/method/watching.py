@@ -10,7 +10,7 @@ from bem.core.boxes import iou, overlaps, stacked
 from bem.core.frame import Frame
 from bem.pipeline import Pipeline
 from bem.simulation import Figure, Poster
-from bem_schemas import Command
+from bem_schemas import Command, ObjectEvent
 
 POSTER = Poster(200, 250)
 CAMERA = "yard"
@@ -120,13 +120,22 @@ class Watcher:
             Command(command_id="order", camera_id=CAMERA, action=action, **fields)
         )
 
+    def vacate(self):
+        events = self.camera.vacate(f"offline/{self._seq}", 77)
+        self.objects += events
+        self.state |= self.camera.snapshot()
+        return events
+
     def happened(self, kind):
         return [e for e in self.objects if e.type == kind and getattr(e, "label", "person") == "person"]
 
     @property
+    def object_events(self):
+        return [event for event in self.objects if isinstance(event, ObjectEvent)]
+
+    @property
     def story(self):
-        """The types of all events about objects."""
-        return [event.type for event in self.objects if event.type != "scene_changed"]
+        return [event.type for event in self.object_events]
 
     @property
     def scene_changes(self):
