@@ -11,7 +11,7 @@ from click.testing import CliRunner
 from bem_actors.kafka import clients
 from bem_actors.kafka.history import records_between
 from bem_actors.kafka.topics import ensure_topics
-from bem_cli.common.moments import moment
+from bem_cli.common.moments import span_ms
 from bem_cli.main import main
 from tests.support import environment, isolated_settings
 
@@ -83,8 +83,7 @@ def test_last_night_is_read_in_local_time_though_the_clocks_changed(monkeypatch)
         patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
         time.tzset()
         now = datetime(2026, 3, 29, 9, 0).astimezone()
-        since = moment("22:00", now)
-        found = [since, moment("6:00", now, since), moment("1h 30m", now), moment("2026-03-01 08:00", now)]
+        found = [*span_ms("22:00", "6:00", now), *span_ms("2026-03-01 08:00", "1h 30m", now)]
     time.tzset()
-    in_utc = [f"{each.astimezone(UTC):%d %H:%M}" for each in found]
-    assert in_utc == ["28 21:00", "29 04:00", "29 05:30", "01 07:00"]
+    in_utc = [f"{datetime.fromtimestamp(each / 1000, UTC):%d %H:%M}" for each in found]
+    assert in_utc == ["28 21:00", "29 04:00", "01 07:00", "29 05:30"]

@@ -29,7 +29,7 @@ def records_between(
     topics hold now, unless `follow` has it wait for more, until `until_ms` comes or else for ever.
     """
     with closing(clients.reader(settings, topics, from_start=True)) as reader:
-        for partition, offset in _offsets_at(reader, since_ms).items():
+        for partition, offset in offsets_at(reader, since_ms).items():
             reader.seek(partition, offset)
         for record in _records(reader, until_ms, follow):
             if since_ms <= record.timestamp and (until_ms is None or record.timestamp < until_ms):
@@ -40,10 +40,10 @@ def _records(reader: KafkaConsumer, until_ms: int | None, follow: bool) -> Itera
     while follow and (until_ms is None or time.time() * 1000 < until_ms):
         for records in reader.poll(200).values():
             yield from records
-    yield from _up_to(reader, _offsets_at(reader, None if until_ms is None else until_ms + DISORDER_MS))
+    yield from _up_to(reader, offsets_at(reader, None if until_ms is None else until_ms + DISORDER_MS))
 
 
-def _offsets_at(reader: KafkaConsumer, ts_ms: int | None) -> dict[TopicPartition, int]:
+def offsets_at(reader: KafkaConsumer, ts_ms: int | None) -> dict[TopicPartition, int]:
     """Each partition's first offset of that time or later, or else its end."""
     ends: dict[TopicPartition, int] = reader.end_offsets(list(reader.assignment()))
     found = {} if ts_ms is None else reader.offsets_for_times(dict.fromkeys(ends, max(ts_ms, 0)))

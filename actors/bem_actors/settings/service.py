@@ -20,6 +20,7 @@ from bem.errors import BemError
 from bem.settings import PipelineSettings
 from bem_actors.settings.frames_json import FramesJson
 from bem_actors.settings.kafka import KafkaSettings, Topics
+from bem_actors.settings.notify import ReceiverName, ReceiverSettings
 from bem_actors.settings.publish import PublishSettings
 from bem_actors.settings.watch import WatchSettings
 
@@ -101,6 +102,9 @@ class Settings(BaseSettings, PipelineSettings):
     metrics_port: int = Field(default=9464, ge=0, le=65535, description="Their port; 0 takes a free one.")
 
     publish: PublishSettings = Field(default_factory=PublishSettings, description="For `bem publish`.")
+    notify: dict[ReceiverName, ReceiverSettings] = Field(
+        default_factory=dict, description="For `bem notify`: its receivers, by name."
+    )
     watch: WatchSettings = Field(default_factory=WatchSettings, description="For `bem watch`.")
 
     @classmethod

@@ -1,13 +1,12 @@
 import json
 from contextlib import closing, suppress
-from datetime import datetime
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from bem_cli.common.choosing import is_among
-from bem_cli.common.moments import moment
+from bem_cli.common.moments import span_ms
 from bem_cli.common.options import with_settings
 
 if TYPE_CHECKING:
@@ -64,7 +63,8 @@ def command(
     labels = {label.casefold() for label in classes}
     records: Any
     if since or until:
-        records = records_between(settings, names, *_span_ms(since, until), follow=True)
+        since_ms, until_ms = span_ms(since, until)
+        records = records_between(settings, names, since_ms or 0, until_ms, follow=True)
     else:
         records = clients.reader(settings, names, from_start)
     with suppress(KeyboardInterrupt), closing(records):
@@ -89,22 +89,6 @@ def _known_types(types: tuple[str, ...]) -> set[str]:
     if not kinds <= set(MESSAGE_TYPES):
         raise click.BadParameter(f"choose from {', '.join(MESSAGE_TYPES)}", param_hint="--type")
     return kinds
-
-
-def _span_ms(since: str | None, until: str | None) -> tuple[int, int | None]:
-    now = datetime.now().astimezone()
-
-    def read(option: str, text: str, after: datetime | None = None) -> datetime:
-        try:
-            return moment(text, now, after)
-        except ValueError as error:
-            raise click.BadParameter(str(error), param_hint=option) from None
-
-    start = read("--since", since) if since else None
-    end = read("--until", until, start) if until else None
-    if start and end and end <= start:
-        raise click.BadParameter(f"it is not after --since, {start:%Y-%m-%d %H:%M:%S}", param_hint="--until")
-    return round(start.timestamp() * 1000) if start else 0, round(end.timestamp() * 1000) if end else None
 
 
 def _is_wanted(message: dict[str, Any], cameras: tuple[str, ...], kinds: set[str]) -> bool:

@@ -3,12 +3,26 @@
 import re
 from datetime import date, datetime, time, timedelta
 
+import click
+
 UNITS_S = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 SPAN = r"(\d+(?:\.\d+)?)\s*(min|[smhdw])\s*"
 FORMS = "a duration such as 8h or 1h30m, a time such as 22:00, a date such as 2026-03-01T22:00, or now"
 
 
-def moment(text: str, now: datetime, after: datetime | None = None) -> datetime:
+def span_ms(
+    since: str | None, until: str | None, now: datetime | None = None
+) -> tuple[int | None, int | None]:
+    """The values of --since and --until, as milliseconds since 1970."""
+    now = now or datetime.now().astimezone()
+    start = _moment("--since", since, now) if since else None
+    end = _moment("--until", until, now, start) if until else None
+    if start and end and end <= start:
+        raise click.BadParameter(f"it is not after --since, {start:%Y-%m-%d %H:%M:%S}", param_hint="--until")
+    return round(start.timestamp() * 1000) if start else None, round(end.timestamp() * 1000) if end else None
+
+
+def _moment(option: str, text: str, now: datetime, after: datetime | None = None) -> datetime:
     """Times without a zone are local. A time of day is the first past `after`, or else the latest."""
     text = text.strip()
     if text.lower() == "now":
@@ -25,7 +39,7 @@ def moment(text: str, now: datetime, after: datetime | None = None) -> datetime:
             return datetime.fromisoformat(text.upper()).astimezone()
     except (ValueError, OverflowError):
         pass
-    raise ValueError(f"expected {FORMS}")
+    raise click.BadParameter(f"expected {FORMS}", param_hint=option)
 
 
 def _around(clock: time, day: date) -> list[datetime]:

@@ -1,0 +1,1 @@
+"""Sends chosen events of the objects topic to webhooks, MQTT, chat and mail."""
