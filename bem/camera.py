@@ -2,10 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from bem.core.boxes import Xyxy
+from bem.core.layout_checks import fault_of
 from bem.core.parameters import DEFAULTS, Parameters
 from bem.core.results import Candidate, FrameResult, LastFrame, TrackEvent
 from bem.core.state import UnusableState
@@ -18,10 +20,12 @@ from bem.methods.base import Method, NeedsConfirmation
 from bem.methods.paper import Detect, Paper
 from bem.methods.regional import Regional
 from bem.methods.rules import Rules
+from bem.methods.setup import pack_setup, unpack_setup
 from bem.settings import PipelineSettings
-from bem_schemas import Command, CommandAck, Detection, FrameEvent, ObjectEvent, SceneEvent, Suppressed
+from bem_schemas import Command, CommandAck, Detection, FrameEvent, ObjectEvent, SceneEvent, Setup, Suppressed
 
-STATE_PARTS = ("tracks", "prototypes", "embedding")
+SETUP_PART = "setup"
+STATE_PARTS = ("tracks", "prototypes", "embedding", SETUP_PART)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +48,7 @@ class Camera:
         self._names = self._rules.names
         self._mosaic = Mosaic()
         self._screened: list[Candidate] = []
+        self._screen_again = self._setup_unsaved = False
         self._method: Method
         if settings.method == "paper":
             self._method = Paper(self._rules, info, detect)
@@ -57,7 +62,8 @@ class Camera:
         boxes = self._mosaic.update(gated, output)
         if gated.given is not None:
             boxes = gated.given.in_view(gated.view, self._rules.number_of)
-        if output is not None or gated.given is not None:
+        if output is not None or gated.given is not None or self._screen_again:
+            self._screen_again = False
             self._boxes, self._screened = self._rules.screen(boxes, gated.view)
         self._method.clock.tick(gated.ts_ms)
         result = self._method.judge(gated, output, self._boxes)
@@ -76,7 +82,15 @@ class Camera:
         visits = self._method.visits
         return Counter((zone, self._names[visit.label]) for visit in visits for zone in {"", *visit.stays})
 
+    @property
+    def setup(self) -> Setup:
+        """The layout that is in force, and the marks."""
+        rules = self._rules
+        source: Literal["command", "settings"] = "command" if rules.sent_layout else "settings"
+        return Setup(layout=rules.layout, layout_source=source, marks=list(rules.marks.given.values()))
+
     def apply_command(self, command: Command) -> CommandAck:
+        """The events that a command causes, such as exits from a deleted zone, come with the next frame."""
         ack = CommandAck(
             event_id=f"command/{command.command_id}",
             camera_id=self._id,
@@ -85,28 +99,59 @@ class Camera:
             status="done",
         )
         try:
-            if command.action == "reset":
-                self._method.reset()
-            elif command.box:
-                self._method.learn(command.box, command.confirmed)
+            if command.action != "describe":
+                ack.detail = self._obey(command)
+                self._method.reconsider()
+                self._setup_unsaved |= command.action != "reset"
+                self._screen_again = True
         except BemError as error:
             ack.status = "needs_confirmation" if isinstance(error, NeedsConfirmation) else "refused"
             ack.detail = str(error)
+        ack.setup = self.setup
         return ack
 
     def snapshot(self, everything: bool = False) -> dict[str, bytes]:
         """The parts of the state that are due. With `everything`, all that has changed since it was saved."""
-        return self._method.snapshot(everything)
+        parts = self._method.snapshot(everything)
+        if self._setup_unsaved:
+            self._setup_unsaved = False
+            parts |= self.setup_state()
+        return parts
+
+    def setup_state(self) -> dict[str, bytes]:
+        """The part that holds the layout and the marks, for a new Camera that is to keep nothing else."""
+        return {SETUP_PART: pack_setup(self._rules.sent_layout, self._rules.marks)}
 
     def restore(self, parts: dict[str, bytes]) -> list[tuple[str, str, str]]:
         """Take up stored state. Returns the part, a reason code and a sentence for each part set aside."""
         problems = []
-        for part, stored in parts.items():
+        # The setup comes first, so that it is kept even if a method fails on its own parts.
+        for part in sorted(parts, key=lambda name: name != SETUP_PART):
             try:
-                self._method.restore(part, stored)
+                if part == SETUP_PART:
+                    self._rules.sent_layout, self._rules.marks = unpack_setup(parts[part])
+                else:
+                    self._method.restore(part, parts[part])
             except UnusableState as error:
                 problems.append((part, error.reason, str(error)))
         return problems
+
+    def _obey(self, command: Command) -> str:
+        """Returns what there is to say. Raises BemError, and is then as it was."""
+        match command.action:
+            case "reset":
+                self._method.reset()
+            case "learn" | "protect":
+                return f"It is mark {self._method.mark(command).mark_id}."
+            case "unmark":
+                self._method.unmark(command.mark_id or "")
+            case "set_layout":
+                if command.layout and (fault := fault_of(command.layout)):
+                    raise BemError(fault)
+                self._rules.sent_layout = command.layout and command.layout.model_copy(deep=True)
+            case _:
+                raise BemError(f"only the service can {command.action} a camera")
+        return ""
 
     def _frame_event(self, gated: GateResult, result: FrameResult) -> FrameEvent:
         candidates = result.candidates + self._screened

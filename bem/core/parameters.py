@@ -67,6 +67,8 @@ class Parameters:
     """Times its threshold: the mean score that a thing needs if it has not arrived."""
     stands_out: float = 0.5
     """The similarity under which a box is plainly not its place: a weak person is then believed."""
+    same_look: float = 0.85
+    """The correlation of fine detail over which a box shows what an operator has marked as not real."""
 
     duplicate_score: float = 0.3
     """What an established track must score when better boxes cover all of it. A new one must be `sure`."""

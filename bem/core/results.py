@@ -8,6 +8,7 @@ from bem.core.boxes import Boxes, Xyxy
 from bem.core.view import View
 from bem_schemas import objects
 from bem_schemas.detections import CameraState, SuppressionReason
+from bem_schemas.layout import Verdict
 
 
 class LastFrame(NamedTuple):
@@ -71,6 +72,8 @@ class Observation(NamedTuple):
     fresh: bool
     """False for a box that is kept from an earlier frame because its place has not changed."""
     background: Resemblance
+    mark: Verdict | None = None
+    """What an operator has said of it."""
 
 
 class ObservedFrame(NamedTuple):

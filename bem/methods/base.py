@@ -1,6 +1,6 @@
 """What every method does, and the one that does nothing."""
 
-from bem.core.boxes import Boxes, Xyxy
+from bem.core.boxes import Boxes
 from bem.core.clock import Clock
 from bem.core.results import Candidate, FrameResult, LastFrame, TrackEvent
 from bem.detectors.interface import DetectorOutput
@@ -8,6 +8,7 @@ from bem.errors import BemError
 from bem.gate import GateResult
 from bem.methods.rules import Rules
 from bem.tracking.visit import Visit
+from bem_schemas import Command, Mark
 
 
 class NeedsConfirmation(BemError):
@@ -41,8 +42,16 @@ class Method:
     def reset(self) -> None:
         """Forget the background."""
 
-    def learn(self, frame_box: Xyxy, confirmed: bool) -> None:
-        raise BemError("only the regional method can learn a region")
+    def mark(self, command: Command) -> Mark:
+        """Carry out `learn` or `protect`. Raises BemError, and is then as it was."""
+        raise BemError("only the method `regional` can mark a place")
+
+    def unmark(self, mark_id: str) -> None:
+        """Raises BemError."""
+        self.rules.marks.remove(mark_id)
+
+    def reconsider(self) -> None:
+        """Something other than the picture has changed, so no earlier answer holds."""
 
     def snapshot(self, everything: bool) -> dict[str, bytes]:
         return {}

@@ -23,7 +23,9 @@ class Liveness:
     def weigh(self) -> None:
         now = self.clock.now
         for track in self.tracks:
-            if seen := track.observation:
+            if (seen := track.observation) and seen.mark:
+                self._obey_mark(track, seen)
+            elif seen:
                 self._weigh_coming(track, seen)
                 if track.living:
                     self._weigh_stillness(track, seen.background, seen.fresh)
@@ -32,6 +34,16 @@ class Liveness:
                         track.claim_since = now
             elif track.phantom and track.place:
                 self._weigh_stillness(track, track.place, fresh=True)
+
+    def _obey_mark(self, track: Track, seen: Observation) -> None:
+        """What is marked real gets no more than it needs, so that it soon wears off if the mark is undone."""
+        track.weighed_at = self.clock.now
+        if seen.mark == "real":
+            self._weigh_coming(track, seen)
+            track.alive_s = max(track.alive_s, self.parameters.change_weight * track.living)
+        else:
+            track.alive_s, track.newcomer = -self.parameters.memory_s, False
+            track.origin, track.claim_since = track.last_box, self.clock.now
 
     def _weigh_coming(self, track: Track, seen: Observation) -> None:
         """What has travelled is alive however long it then lies still. What just appeared may be a poster."""

@@ -6,9 +6,10 @@ from math import inf
 from bem.background.background import Background, Expectation
 from bem.core.boxes import Xyxy, is_part_of, overlaps, shifted, stacked
 from bem.core.parameters import Parameters
-from bem.core.results import Candidate, Observation
+from bem.core.results import Candidate, Observation, Resemblance
 from bem.methods.rules import Rules
 from bem.tracking.track import Track, TrackState
+from bem_schemas.layout import Verdict
 
 
 class Observer:
@@ -44,8 +45,13 @@ class Observer:
             near = list(compress(decided, touches))
             expected = _expectation(near) or (None if living else "same")
             resemblance = background.compare(box, self._claimed_since(box, near, now), pixels_at, expected)
+            mark = self._mark_on(box, near, background) if rules.marks.given else None
+            if mark == "not_real":
+                if not (resemblance.resembles or background.scenes.lost):
+                    background.adopt(box)  # so that it is also known while someone covers a part of it
+                resemblance = Resemblance(1.0, True, False, "returned")
             kind = rules.is_strong(each), living, rules.is_person[each.label]
-            self._known[key] = Observation(box, each.label, each.raw_score, *kind, True, resemblance)
+            self._known[key] = Observation(box, each.label, each.raw_score, *kind, True, resemblance, mark)
         return list(self._known.values())
 
     def observe_places(self, tracks: list[Track], background: Background, now: float, thorough: bool) -> None:
@@ -54,6 +60,15 @@ class Observer:
             waits = track.phantom or track.state is TrackState.LOST
             if track.observation is None and track.alive_s and (thorough or not waits):
                 track.place = background.compare(track.box, track.claim_since, now, _expectation([track]))
+
+    def _mark_on(self, box: Xyxy, near: list[Track], background: Background) -> Verdict | None:
+        """No mark hides someone who has walked there, however like its object they look."""
+        marks, view = self._rules.marks, background.view
+        if marks.protecting(box, view, self._parameters):
+            return "real"
+        if any(track.alive_s == inf for track in near):
+            return None
+        return "not_real" if marks.hiding(box, view, background.picture, self._parameters) else None
 
     def _claimed_since(self, box: Xyxy, near: list[Track], now: float) -> float:
         """A box on a claimed place is compared only with what the place showed before the claim."""

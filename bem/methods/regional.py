@@ -6,7 +6,7 @@ from math import inf
 from bem.background.alignment import NO_SHIFT
 from bem.background.background import Background
 from bem.background.scenes import KnownScene
-from bem.core.boxes import Boxes, Xyxy, inside, shifted, stacked
+from bem.core.boxes import Boxes, inside, shifted
 from bem.core.parameters import Parameters
 from bem.core.results import Candidate, FrameResult, ObservedFrame, SceneChange, TrackEvent
 from bem.core.view import THUMB
@@ -14,8 +14,9 @@ from bem.detectors.interface import DetectorOutput
 from bem.errors import BemError
 from bem.gate import GateResult
 from bem.methods import stored
-from bem.methods.base import Method, NeedsConfirmation
+from bem.methods.base import Method
 from bem.methods.liveness import Liveness
+from bem.methods.marking import Marking
 from bem.methods.observer import Observer
 from bem.methods.rules import Rules
 from bem.methods.verdicts import classify
@@ -24,6 +25,7 @@ from bem.tracking.events import Announcer
 from bem.tracking.track import Track, TrackState
 from bem.tracking.tracker import Tracker
 from bem.tracking.visit import Visit
+from bem_schemas import Command, Mark
 from bem_schemas.detections import CameraState
 
 
@@ -89,6 +91,8 @@ class Regional(Method):
         if clock.after_gap:
             tracker.end_after_gap(background.picture)
         tracker.update(ObservedFrame(observations, preset, background.picture, view.bounds, full_pass), clock)
+        if rules.layout.ignore:
+            tracker.end_where(rules.geometry(view).is_ignored)
         tracks = tracker.at(preset)
         self._observer.observe_places(tracks, background, now, thorough=learns)
 
@@ -127,12 +131,16 @@ class Regional(Method):
         if self._background and old and old.scaled == new.scaled:
             self._background.see(gated.thumbnail, output, gated.canvas)
         else:
-            latest = max(self._tracker.tracks, key=lambda track: track.seen_at, default=None)
-            preset = (latest and latest.preset) or 0  # so that claims hold even if the scenes are lost
+            preset = self._latest_preset()
             self._background = Background(
                 new, gated.thumbnail, output, self._scenes, preset, self.clock.now, self._parameters
             )
             self._restored = []
+
+    def _latest_preset(self) -> int:
+        """By the tracks, so that their claims hold even if the scenes are lost."""
+        latest = max(self._tracker.tracks, key=lambda track: track.seen_at, default=None)
+        return (latest and latest.preset) or 0
 
     def _follow(self, background: Background, change: SceneChange | None) -> SceneChange | None:
         """Carry the tracks over a change of scene. Returns it if it is news."""
@@ -196,38 +204,33 @@ class Regional(Method):
     def reset(self) -> None:
         """Whoever was seen to come or to stir stays protected."""
         tracker, self._restored = self._tracker, []
-        tracker.tracks = [track for track in tracker.tracks if not track.phantom]
+        tracker.tracks = [track for track in tracker.tracks if track.arrived or not track.phantom]
         if self._background:
             self._background.reset(self.clock.now)
-        self._after_command()
 
-    def learn(self, frame_box: Xyxy, confirmed: bool) -> None:
-        if self._background is None:
-            raise BemError("the camera has sent no frame lately: try again once it does")
-        view = self._background.view
-        [region] = map(tuple, view.from_frame(stacked([frame_box]).clip(0, view.frame * 2)).tolist())
-        if not (region[0] < region[2] and region[1] < region[3]):
-            raise BemError("the box lies outside the frame, which is {}x{}".format(*view.frame))
-        within = [
-            t
-            for t in self._tracker.at(self._background.scenes.preset)
-            if t.living and inside(t.box, region) > self._parameters.same_box
-        ]
-        claims = [
-            "someone lost from sight" if t.state is TrackState.LOST else f"{self._names[t.label]} {t.id}"
-            for t in within
-            if t.claims
-        ]
-        if claims and not confirmed:
-            raise NeedsConfirmation(f"it would hide what was seen to arrive or move: {', '.join(claims)}")
-        for track in within:
-            track.alive_s, track.newcomer = -self._parameters.memory_s, False
-            if track.state is TrackState.LOST:
-                track.state = TrackState.REMOVED
-        self._background.adopt(region)
-        self._after_command()
+    def mark(self, command: Command) -> Mark:
+        marking = self._marking()
+        if marking and command.action == "protect":
+            return marking.protect(command)
+        if marking and self._background:
+            return marking.learn(command, self._background)
+        raise BemError("the camera has sent no frame lately: try again once it does")
 
-    def _after_command(self) -> None:
+    def unmark(self, mark_id: str) -> None:
+        _, looks = self.rules.marks.remove(mark_id)
+        if marking := self._marking():
+            marking.bring_back(looks)
+
+    def _marking(self) -> Marking | None:
+        if self.last_frame is None:
+            return None
+        if self._background:
+            preset = self._background.scenes.preset
+        else:
+            preset = self._restored[0].preset if self._restored else self._latest_preset()
+        return Marking(self._tracker, preset, self.last_frame.view, self.rules, self.clock, self._parameters)
+
+    def reconsider(self) -> None:
         self._at_rest = None
         self._observer.forget()
         self._schedule.hurry()

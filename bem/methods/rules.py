@@ -1,4 +1,4 @@
-"""A camera's settings, applied to boxes."""
+"""A camera's settings and what operators have added to them, applied to boxes."""
 
 import numpy as np
 
@@ -6,7 +6,9 @@ from bem.core.boxes import Boxes, area
 from bem.core.geometry import Geometry
 from bem.core.results import Candidate
 from bem.core.view import View
+from bem.methods.marks import Marks
 from bem.settings import PEOPLE, WEAK_SHARE, PipelineSettings
+from bem_schemas import Layout
 
 
 class Rules:
@@ -24,8 +26,14 @@ class Rules:
         for name in names:
             self._add_class(name)
         self.background_after_s = camera.background_after_s
-        self.layout = camera.layout
+        self._own_layout = camera.layout
+        self.sent_layout: Layout | None = None
+        self.marks = Marks()
         self._geometry: Geometry | None = None
+
+    @property
+    def layout(self) -> Layout:
+        return self.sent_layout or self._own_layout
 
     def number_of(self, name: str) -> int:
         """The class of a given box, which is added if it is new."""

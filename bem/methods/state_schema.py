@@ -1,4 +1,4 @@
-"""The regional method's stored state, format 2.
+"""A camera's stored state, format 2.
 
 These models are the format. No field has a default, so a renamed one fails to load instead of loading wrong.
 To change one, raise `bem.core.state.VERSION` and add a migration like `state_v1`.
@@ -7,6 +7,8 @@ To change one, raise `bem.core.state.VERSION` and add a migration like `state_v1
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
+
+from bem_schemas import Layout, Mark
 
 Box = tuple[float, float, float, float]
 Size = tuple[int, int]
@@ -98,3 +100,16 @@ class StoredScenes(Stored):
 
     imgsz: int
     scenes: list[StoredScene]
+
+
+class StoredMark(Stored):
+    mark: Mark
+    looks: list[Box]
+
+
+class StoredSetup(Stored):
+    """The part `setup`. Its arrays are the marks' looks, `MARK_ID/N`."""
+
+    layout: Layout | None
+    marks: list[StoredMark]
+    next_id: int

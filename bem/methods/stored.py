@@ -124,7 +124,7 @@ def _track(stored: StoredTrack, rules: Rules, parameters: Parameters) -> Track |
         known, label = True, rules.number_of(stored.label)
     else:
         known, label = False, next((n for n, each in enumerate(living) if each), 0)
-    if stored.alive_s < 0 and not living[label]:
+    if stored.alive_s < 0 and not (living[label] or stored.visit):
         return None
     motion = Motion(stored.box, parameters)
     motion.filters[0].velocity, motion.filters[1].velocity = stored.velocity
@@ -134,7 +134,7 @@ def _track(stored: StoredTrack, rules: Rules, parameters: Parameters) -> Track |
         state=TrackState[stored.state] if known or stored.alive_s < 0 else TrackState.LOST,
         motion=motion,
         patch=np.frombuffer(stored.patch, np.int8).reshape(PATCH) if stored.patch else None,
-        visit=stored.visit and _visit(stored.visit, label, rules),
+        visit=_visit(stored.visit, label, rules) if stored.visit else None,
         **{name: getattr(stored, name) for name in _COPIED},
     )
 

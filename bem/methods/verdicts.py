@@ -68,8 +68,8 @@ def _is_background(
     track: Track, seen: Observation, others: list[Track], rules: Rules, parameters: Parameters
 ) -> bool:
     """A cut-out of the picture can fool the detector, so scenery must also show in a full pass."""
-    if track.phantom:
-        return True
+    if track.phantom or seen.mark == "real":
+        return track.phantom
     sure = seen.score >= parameters.sure
     if track.living:
         return seen.background.resembles and not (sure or track.newcomer or track.in_full_pass)

@@ -20,7 +20,8 @@ def confirm_arrival(track: Track, tracker: Tracker, clock: Clock, parameters: Pa
 
 
 def _is_confirmed(track: Track, clock: Clock, parameters: Parameters) -> bool:
-    differs = track.observation and track.observation.background.similarity < parameters.identical
+    seen = track.observation
+    differs = seen and (seen.background.similarity < parameters.identical or seen.mark == "real")
     if track.alive_s >= parameters.change_weight and (track.newcomer or differs):
         return track.shown_s >= parameters.confirm_s or (clock.sparse and track.newcomer)
     # In doubt, report: this is a person or an animal that has had time to prove a phantom, and has not.

@@ -1,6 +1,7 @@
 """Pairs a frame's boxes with the tracks, in one assignment."""
 
 from collections.abc import Iterable
+from math import inf
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -56,6 +57,8 @@ def _fits_background(
     """A phantom takes only what looks like the background, and whatever came from elsewhere never does."""
     if track.phantom:
         return may_be_phantom(seen, others, parameters)
+    if seen.mark == "not_real" and track.alive_s:
+        return track.alive_s < inf and iou(seen.box, track.box) > 0.5
     similarity, resembles, _, stillness = seen.background
     is_scenery = resembles and (stillness == "returned" or similarity > parameters.identical)
     return not (is_scenery and track.newcomer and track.alive_s)

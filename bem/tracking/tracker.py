@@ -100,6 +100,12 @@ class Tracker:
             if not (track.phantom or track.ended or self._is_unchanged(track, picture)):
                 track.state = TrackState.LOST if track.claims else TrackState.REMOVED
 
+    def end_where(self, is_masked: Callable[[Xyxy], bool]) -> None:
+        """Under a new mask, someone at rest would be carried on as if the detector only missed them."""
+        for track in self.tracks:
+            if track.stationary and track.observation is None and is_masked(track.last_box):
+                self._end(track)
+
     def retire(self, preset: int | None, bounds: Xyxy, now: float) -> list[Track]:
         """End the tracks that have waited long enough. Returns those that had arrived and have now left."""
         for track in self.tracks:

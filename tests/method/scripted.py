@@ -20,6 +20,10 @@ def place(x=X):
     return x, 100, x + 32, 180
 
 
+def strip(left, right, top=0):
+    return [[left / 320, top / 256], [right / 320, top / 256], [right / 320, 1], [left / 320, 1]]
+
+
 def holding(room, x=X, pose=9, width=32):
     picture = room.copy()
     picture[100:180, x + 16 - width // 2 : x + 16 + width // 2] = texture(pose, width, 80)

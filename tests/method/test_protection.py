@@ -77,7 +77,7 @@ def test_learning_a_place_where_someone_was_lost_needs_confirmation():
     script = Script().walk_in(5)
     script.hold(20, SLUMPED)
     assert script.watcher.order("learn", box=place()).status == "needs_confirmation"
-    assert script.watcher.order("learn", box=(100, 90, X + 3, 120)).status == "done"
+    assert script.watcher.order("learn", box=(100, 90, X + 3, 120)).detail.startswith("nothing is detected")
     script.hold(30, SLUMPED)
     assert script.hold(15, SLUMPED, place()).detections
 
@@ -88,7 +88,7 @@ def test_learning_a_place_where_someone_was_lost_needs_confirmation():
 )
 def test_a_region_is_clipped_to_the_frame(box, status):
     script = Script()
-    script.hold(1, ROOM)
+    script.hold(1, SEATED, place())
     assert script.watcher.order("learn", box=box).status == status
 
 

@@ -4,12 +4,7 @@ import pytest
 from pydantic import ValidationError
 
 from bem.settings import PipelineSettings
-from tests.method.scripted import FPS, ROOM, SEATED, Script, X, holding, place
-
-
-def strip(left, right, top=0):
-    return [[left / 320, top / 256], [right / 320, top / 256], [right / 320, 1], [left / 320, 1]]
-
+from tests.method.scripted import FPS, ROOM, SEATED, Script, X, holding, place, strip
 
 TILL = strip(100, 200)
 GATE = [[0.5, 1], [0.5, 0.5]]

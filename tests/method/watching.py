@@ -116,9 +116,11 @@ class Watcher:
         return self.camera.restore(self.state)
 
     def order(self, action, **fields):
-        return self.camera.apply_command(
+        ack = self.camera.apply_command(
             Command(command_id="order", camera_id=CAMERA, action=action, **fields)
         )
+        self.state |= self.camera.snapshot()
+        return ack
 
     def vacate(self):
         events = self.camera.vacate(f"offline/{self._seq}", 77)
