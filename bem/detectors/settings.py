@@ -20,6 +20,11 @@ class DetectorSettings(BaseModel):
         description="`given`: every frame comes with the boxes of your own detector, and only the first "
         "layers of the model run.",
     )
+    first_layers: str | None = Field(
+        default=None,
+        description="A YOLO's .pt or .onnx file, to give the features for given boxes or an export. "
+        "Unset: the model itself, if its layers can be read.",
+    )
     imgsz: int = Field(default=640, ge=64, le=2048, multiple_of=32, description="The input's long side.")
     device: str = Field(default="auto", description="`auto`, `cpu`, `cuda` or `cuda:N`.")
     backend: Literal["auto", "torch", "openvino"] = Field(default="auto", description="What runs the model.")

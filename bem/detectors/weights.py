@@ -5,20 +5,25 @@ import os
 import re
 import shutil
 import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
 from http.client import HTTPException
 from pathlib import Path
 
 from filelock import FileLock
 
+from bem.detectors.formats import EXPORT_NAME, files_of, graph_file, is_export
 from bem.detectors.offline import cache_folder, go_offline
 from bem.detectors.settings import DetectorSettings
 from bem.errors import BemError
 
 RELEASE = "https://github.com/ultralytics/assets/releases/download/v8.4.0"
 ULTRALYTICS_NAME = re.compile(r"(yolo|rtdetr)[\w-]+(\.pt)?")
-HUB_ID = re.compile(r"\w[\w.-]*/(?!.*\.(pth?|onnx|engine|xml|yaml)$)\w[\w.-]*")
+HUB_ID = re.compile(r"\w[\w.-]*/(?!.*\.(pth?|yaml)$)\w[\w.-]*")
 HUB_FILES = ["*.json", "*.safetensors"]
 """Neither code nor pickles."""
+SOURCE_PLACE = re.compile(r"(Exception from|Check .* failed at) \S+:\d+:$|FrontEnd API failed")
+"""OpenVINO's errors begin with places in its own source."""
 ADVICE = "Give --model the path of the weights, or put them in a folder that BEM_MODELS names."
 
 
@@ -27,15 +32,60 @@ class WeightsUnavailable(BemError):
 
 
 def find_weights(settings: DetectorSettings) -> Path:
-    """An Ultralytics checkpoint, or the folder of a transformers model."""
-    name = settings.model
+    """An Ultralytics checkpoint or export, or the folder of a transformers model."""
+    return _find(settings.model, settings)
+
+
+def find_first_layers(settings: DetectorSettings) -> Path:
+    """The weights that give the features where no pass of the model itself does."""
+    if settings.first_layers:
+        return _find(str(settings.first_layers), settings)
+    weights = find_weights(settings)
+    if graph_file(weights) or not is_export(weights):
+        return weights
+    # Ultralytics writes an export beside the checkpoint, and keeps the ONNX file of an engine.
+    stem = re.sub(r"(_[a-z]+_model|\.\w+)$", "", weights.name)
+    for suffix in ".onnx", ".pt":
+        if (source := weights.with_name(stem + suffix)).is_file() and source != weights:
+            return source
+    try:
+        return _find(DetectorSettings().model, settings)
+    except WeightsUnavailable as error:
+        raise WeightsUnavailable(
+            f"The layers of {weights.name} cannot be read, so the memory needs those of another model, and "
+            f"{DetectorSettings().model} could not be downloaded. Put {stem}.pt or {stem}.onnx beside it, "
+            "or set `first_layers` to any YOLO's .pt or .onnx file."
+        ) from error
+
+
+@contextmanager
+def loading(weights: Path, remedy: str = "") -> Iterator[None]:
+    """Gives a library's failure on a model as one line."""
+    try:
+        yield
+    except BemError:
+        raise
+    except ModuleNotFoundError as error:
+        raise BemError(
+            f"The model {weights} needs the Python module {error.name}, which is not installed. "
+            "Install it, since nothing is installed at run time."
+        ) from error
+    except Exception as error:  # a foreign or damaged file can fail anywhere in any library
+        lines = [line for line in str(error).strip().splitlines() if line and not SOURCE_PLACE.match(line)]
+        cause = (lines or [type(error).__name__])[0].removeprefix("ERROR ❌️ ").rstrip(". ")
+        raise BemError(f"Cannot load the model {weights}: {cause}. {remedy}".rstrip()) from error
+
+
+def _find(name: str, settings: DetectorSettings) -> Path:
     file_name = f"{name.removesuffix('.pt')}.pt"
     folder = settings.models or os.environ.get("BEM_MODELS")
     places = [Path(folder, name), Path(folder, file_name)] if folder else []
     for path in [*places, Path(name)] if ULTRALYTICS_NAME.fullmatch(name) else [Path(name), *places]:
         path = path.expanduser().absolute()
-        if path.is_file() or (path / "config.json").is_file():
+        if path.is_file() or (path / "config.json").is_file() or (path.is_dir() and is_export(path)):
             return path
+    if EXPORT_NAME.fullmatch(Path(name).name) or Path(name).is_dir():
+        raise WeightsUnavailable(f"There is no model at {name!r}. {ADVICE}")
     if ULTRALYTICS_NAME.fullmatch(name):
         return _from_ultralytics(file_name)
     if HUB_ID.fullmatch(name):
@@ -45,7 +95,8 @@ def find_weights(settings: DetectorSettings) -> Path:
 
 def fingerprint(weights: Path) -> str:
     digest = hashlib.sha256()
-    for path in sorted(weights.glob("*.safetensors")) if weights.is_dir() else [weights]:
+    from_hub = weights.is_dir() and not is_export(weights)
+    for path in sorted(weights.glob("*.safetensors")) if from_hub else files_of(weights):
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()[:16]

@@ -13,7 +13,7 @@ MOST_LOST = 0.01
 """A method may find this share fewer real boxes than the detector alone."""
 CLEARLY_FEWER = 0.8
 """The others cost several times the default's CPU, so they must cut its false boxes to under this share."""
-DETECTOR_SETTINGS = ("model", "imgsz", "conf", "nms_iou", "nms_weights")
+DETECTOR_SETTINGS = ("model", "boxes", "imgsz", "conf", "nms_iou", "nms_weights")
 
 
 class Advice(NamedTuple):

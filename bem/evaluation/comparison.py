@@ -17,10 +17,13 @@ from bem.evaluation.methods import ALONE, DEFAULT, METHODS, MethodContext, Step
 from bem.evaluation.notes import FootageNotes
 from bem.evaluation.records import Comparison, MethodRecord
 from bem.evaluation.track_counts import TrackCounter
+from bem.gate.given import GivenSource
+from bem.labels.detections import DetectionsFile
 from bem.labels.footage import Footage
 from bem.labels.truth import FrameLabels
 from bem.media.pictures import measure
 from bem.media.read_ahead import read_ahead
+from bem.media.sources import Source
 from bem.nms.load import load_detector_with_nms
 from bem.pipeline import BATCH, Refused
 from bem.settings import PipelineSettings
@@ -44,12 +47,19 @@ class Evaluator:
         return load_detector_with_nms(self._settings.model_copy(update=changes))
 
     def compare(
-        self, footage: Footage, classes: dict[str, str], on_frame: Callable[[], None] = lambda: None
+        self,
+        footage: Footage,
+        classes: dict[str, str],
+        on_frame: Callable[[], None] = lambda: None,
+        detections: DetectionsFile | None = None,
     ) -> Comparison:
         context = footage.name, self._settings, self._detector, self._service_detector
         methods = {name: METHODS[name].start(MethodContext(name, *context)) for name in self._methods}
         recorder = SequenceRecorder(footage, self._methods, classes)
-        with footage.open() as source, closing(read_ahead(source.frames(footage.name))) as frames:
+        with (
+            footage.open() as source,
+            closing(read_ahead(_frames(source, footage.name, detections))) as frames,
+        ):
             for step in self._steps(frames):
                 on_frame()
                 if isinstance(step, Refused):
@@ -58,11 +68,14 @@ class Evaluator:
                 for name, method in methods.items():
                     step.reported[name] = method(step)
                 recorder.add(step, 1 / source.fps, step.frame.seq >= round(self._warm_up * source.fps))
-        return recorder.finish(self._warm_up)
+        comparison = recorder.finish(self._warm_up)
+        comparison.notes += detections.notes() if detections else ()
+        return comparison
 
     def _steps(self, frames: Iterable[Frame]) -> Iterator[Step | Refused]:
         names, remaining = np.array(self.names), iter(frames)
-        while batch := [(frame, self._request(frame)) for frame in islice(remaining, BATCH)]:
+        given = GivenSource(self._settings)
+        while batch := [(frame, self._request(frame, given)) for frame in islice(remaining, BATCH)]:
             readable = [request for _, request in batch if isinstance(request, InferenceRequest)]
             outputs = iter(self._detector.detect(readable))
             for frame, request in batch:
@@ -70,18 +83,28 @@ class Evaluator:
                     yield Refused(frame, request)
                 elif isinstance(output := next(outputs), UnreadableFrame):
                     yield Refused(frame, output)
+                elif frame.boxes is not None:
+                    xyxy = frame.boxes.xyxy.clip(0, request.view.frame * 2)
+                    boxes = Boxes(xyxy, frame.boxes.scores, np.array(frame.boxes.labels, str))
+                    yield Step(frame, request.view, output, boxes)
                 else:
                     boxes = Boxes(request.view.to_frame(output.xyxy), output.scores, names[output.classes])
                     yield Step(frame, request.view, output, boxes)
 
-    def _request(self, frame: Frame) -> InferenceRequest | UnreadableFrame:
+    def _request(self, frame: Frame, given: GivenSource) -> InferenceRequest | UnreadableFrame:
         try:
             size = measure(frame.image, self._settings.max_pixels)
+            view = fit(*size, self._settings.imgsz, self._detector.info.stride)
+            given.check(frame.boxes, view)
         except UnreadableFrame as error:
             return error
-        view = fit(*size, self._settings.imgsz, self._detector.info.stride)
         floor = min(FLOOR, self._settings.conf)
         return InferenceRequest(frame.image, view, floor, embed="paper" in self._methods)
+
+
+def _frames(source: Source, camera_id: str, detections: DetectionsFile | None) -> Iterator[Frame]:
+    frames = source.frames(camera_id)
+    return detections.onto(frames, source) if detections else frames
 
 
 class SequenceRecorder:

@@ -129,7 +129,8 @@ def bytetrack(context: MethodContext) -> Method:
     seen: set[int] = set()  # a track arrives when it is first reported
 
     def report(step: Step) -> Boxes:
-        rows = np.c_[step.candidates.xyxy, step.candidates.scores, step.output.classes]
+        # It takes no notice of classes, and says which row each track came from.
+        rows = np.c_[step.candidates.xyxy, step.candidates.scores, np.zeros(len(step.candidates))]
         tracks = tracker.update(TrackerInput(rows, step.view.frame[::-1])).reshape(-1, 8)
         xyxy = tracks[:, :4].clip(0, step.view.frame * 2)
         boxes, ids = replace(step.candidates[tracks[:, 7].astype(int)], xyxy=xyxy), tracks[:, 4].astype(int)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
+from typing import TypeVar
 
 from bem.errors import BemError
 from bem.labels import layouts
@@ -19,6 +20,7 @@ from bem.labels.truth import FrameLabels
 from bem.media.options import SourceOptions
 from bem.media.sources import Source
 
+T = TypeVar("T")
 NOBODY = FrameLabels.of([])
 
 
@@ -108,7 +110,7 @@ def _read(media: Path, labels: Path | None, names: Sequence[str], reading: Readi
 
     whole = replace(whole, unlisted=unlisted, label_files=files)
     if not whole.images:
-        return [replace(whole, truths=_by_frame_number(by_stem, labels, reading.first_frame))]
+        return [replace(whole, truths=by_frame_number(by_stem, labels, reading.first_frame))]
     by_stem = {stem.casefold(): truth for stem, truth in by_stem.items()}
     if not any(image.stem.casefold() in by_stem for image in whole.images):
         raise BemError(f"no label in {labels} is named after an image in {media}")
@@ -137,13 +139,11 @@ def _cameras(images: list[Path], prefix: int | None) -> list[tuple[str, list[Pat
     return [(name, list(group)) for name, group in groupby(sorted(images, key=camera), camera)]
 
 
-def _by_frame_number(
-    by_stem: dict[str, FrameLabels], labels: Path, first: int | None
-) -> dict[int, FrameLabels]:
+def by_frame_number(by_stem: dict[str, T], labels: Path, first: int | None) -> dict[int, T]:
     numbered = {int(digits[-1]): t for stem, t in by_stem.items() if (digits := re.findall(r"\d+", stem))}
     if len(numbered) < len(by_stem):
         raise BemError(f"{labels}: labels for a video must each end with a frame number of their own")
-    if first is None and 0 not in numbered:
+    if numbered and first is None and 0 not in numbered:
         raise BemError(f"{labels}: are frames numbered from 0 or from 1? Say so with --first-frame")
     return {number - (first or 0): truth for number, truth in numbered.items()}
 

@@ -6,12 +6,15 @@ from typing import TYPE_CHECKING
 import click
 
 from bem.errors import BemError
-from bem_cli.common.files import OUTPUT, progress_bar, write_text
+from bem_cli.common.detections import detections_option, settings_for
+from bem_cli.common.files import OUTPUT, check_outputs, progress_bar, write_text
 from bem_cli.common.labelled import GivenFootage, choose_methods, print_table, warm_up_option, with_footage
 from bem_cli.common.options import with_settings
 
 if TYPE_CHECKING:
     from bem.evaluation.results import SequenceResult
+    from bem.labels.detections import DetectionsFile
+    from bem.labels.footage import Footage
     from bem_actors.settings import Settings
 
 
@@ -25,6 +28,7 @@ if TYPE_CHECKING:
 @click.option("--json", "json_file", type=OUTPUT, help="Write every figure here.")
 @click.option("--html", type=OUTPUT, help="Write a report with curves and crops here.")
 @warm_up_option
+@detections_option
 @with_settings("model", "conf", "imgsz", "nms_iou", "nms_weights", "device", "backend")
 def command(
     given: GivenFootage,
@@ -32,6 +36,7 @@ def command(
     json_file: Path | None,
     html: Path | None,
     warm_up: float,
+    detections: Path | None,
     settings: "Settings",
 ) -> None:
     """Compare methods on your footage, and say which to use.
@@ -41,6 +46,8 @@ def command(
     """
     import cv2
 
+    from bem.detectors.formats import is_export
+    from bem.detectors.weights import find_weights
     from bem.evaluation.advice import advise
     from bem.evaluation.comparison import Evaluator
     from bem.evaluation.methods import METHODS
@@ -48,20 +55,25 @@ def command(
     from bem.evaluation.results import Results, summarise
     from bem.labels.truth import pair_classes
 
-    chosen = choose_methods(methods, METHODS)
+    settings = settings_for(detections, settings)
+    # The published method reads the backbone's last map, which only a whole checkpoint gives.
+    whole_model = not (detections or is_export(find_weights(settings)))
+    chosen = choose_methods(methods, [name for name in METHODS if whole_model or name != "paper"])
     cv2.setNumThreads(1)  # its pool would spin against the detector
     evaluator = Evaluator(settings, chosen, warm_up)
     found = given.find(evaluator.names, [json_file, html], settings)
+    check_outputs([json_file, html], filter(None, [detections]), settings)
+    boxes = _read_detections(detections, found, given.first_frame) if detections else None
+    names = (boxes.labels or ("person",)) if boxes else evaluator.names
     pairs = [
-        pair_classes(each.labelled_classes(), evaluator.names, given.classes) if each.labelled else {}
-        for each in found
+        pair_classes(each.labelled_classes(), names, given.classes) if each.labelled else {} for each in found
     ]
 
     sections = []
     for each, paired in zip(found, pairs, strict=True):
         with progress_bar() as bar:
             bar.add_task(each.name, total=each.count)
-            comparison = evaluator.compare(each, paired, lambda: bar.advance(bar.task_ids[0]))
+            comparison = evaluator.compare(each, paired, lambda: bar.advance(bar.task_ids[0]), boxes)
         sections.append((summarise(comparison), comparison))
         _print_result(sections[-1][0])
     if not any(result.frames for result, _ in sections):
@@ -80,7 +92,7 @@ def command(
 
     results = Results(
         advice=advice.text,
-        model=Path(settings.model).name,
+        model=(detections or Path(settings.model)).name,
         conf=settings.conf,
         imgsz=settings.imgsz,
         warm_up_s=warm_up,
@@ -94,6 +106,15 @@ def command(
         from bem.evaluation.report import render_report
 
         write_text(html, render_report(results, sections, advice.method))
+
+
+def _read_detections(file: Path, found: "list[Footage]", first_frame: int | None) -> "DetectionsFile":
+    from bem.labels.detections import DetectionsFile
+
+    if len(found) > 1:
+        raise BemError("--detections is for one camera's video or images, but several were found")
+    coco = next((each for each in found[0].label_files if each.suffix.lower() == ".json"), None)
+    return DetectionsFile(file, found[0].images, coco, first_frame)
 
 
 def _print_result(result: "SequenceResult") -> None:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from bem.errors import BemError
+from bem_cli.common.detections import INPUT_FILE, detections_option, settings_for
 from bem_cli.common.files import OUTPUT, check_outputs, fps_option, line_writer, progress_bar
 from bem_cli.common.options import with_settings
 from bem_cli.common.sources import with_source_options
@@ -25,6 +26,11 @@ if TYPE_CHECKING:
 @click.option("--objects", type=OUTPUT, help="Write arrivals, departures and scene changes here.")
 @click.option("--video", type=OUTPUT, help="Write a video (.mp4 or .mkv) with the boxes drawn.")
 @click.option("--camera", help="The camera id, which picks its settings.  [default: the source's name]")
+@detections_option
+@click.option("--labels", type=INPUT_FILE, help="The COCO file that the ids in COCO's results refer to.")
+@click.option(
+    "--first-frame", type=click.IntRange(0), help="The id of a video's first frame in those results."
+)
 @fps_option
 @with_source_options
 @with_settings(
@@ -36,6 +42,9 @@ def command(
     objects: Path | None,
     video: Path | None,
     camera: str | None,
+    detections: Path | None,
+    labels: Path | None,
+    first_frame: int | None,
     fps: float | None,
     source_options: "SourceOptions",
     settings: "Settings",
@@ -44,18 +53,26 @@ def command(
     import cv2
 
     from bem.api import Filter
+    from bem.classes import living_classes
+    from bem.labels.detections import DetectionsFile
     from bem.media.drawing import VideoWriter, annotate
     from bem.media.sources import Source
     from bem.pipeline import Refused
 
     cv2.setNumThreads(1)  # its pool would spin against the decoder and the detector
     out = None if out == Path("-") else out
+    settings = settings_for(detections, settings)
     counts: Counter[str] = Counter()
     with ExitStack() as stack:
         opened = stack.enter_context(Source(source, fps, options=source_options))
-        check_outputs([out, objects, video], opened.inputs, settings)
+        check_outputs([out, objects, video], [*opened.inputs, *filter(None, (detections, labels))], settings)
+        given = DetectionsFile(detections, opened.files, labels, first_frame) if detections else None
         # Loaded before any output is opened, so that a wrong model leaves earlier results as they were.
-        results = stack.enter_context(closing(Filter(settings=settings).follow(opened, camera)))
+        cleaner = Filter(settings=settings)
+        names = (given.labels or None) if given else cleaner.names
+        for remark in living_classes(settings, names, camera or opened.name):
+            click.echo("Warning: " * remark.warns + remark.text, err=True)
+        results = stack.enter_context(closing(cleaner.follow(opened, camera, given)))
         drawn = video and stack.enter_context(closing(VideoWriter(video, opened.fps)))
         write_event = stack.enter_context(line_writer(out))
         write_object = objects and stack.enter_context(line_writer(objects))
@@ -83,6 +100,8 @@ def command(
         + (f"; {counts['unreadable']:,} unreadable frames skipped" if counts["unreadable"] else ""),
         err=True,
     )
+    for note in given.notes() if given else ():
+        click.echo(f"Note: {note}", err=True)
     if not (counts["ready"] or opened.live):
         click.echo(
             f"Note: {opened.label} ended after {event.ts_ms / 1000:.1f} s, before its background could be "
