@@ -54,7 +54,7 @@ class Filter:
         if self.settings.boxes == "model":
             self._detector = WithFirstLayers(self._detector, lambda: load_detector_with_nms(given))
         self.names = self._detector.info.names
-        """The model's class names, and then any others that given boxes have had."""
+        """The names of the classes, to which given boxes add theirs."""
         self.reset()
 
     def reset(self) -> None:

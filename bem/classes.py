@@ -1,6 +1,6 @@
 """Tells users which of their classes count as alive, since only those can be taken for phantoms."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from bem.core.given import GivenBoxes
@@ -18,24 +18,28 @@ class Remark(NamedTuple):
 
 
 def living_classes(
-    settings: PipelineSettings, names: Iterable[str] | None, camera_id: str | None = None
+    settings: PipelineSettings, names: Sequence[str], camera_id: str | None = None, from_file: bool = False
 ) -> Iterator[Remark]:
-    """For one camera, or else for all, and then for those that differ. `names` is None if any may come."""
+    """For one camera, or else for all, and then for those that differ.
+
+    `names` are the model's. With given boxes any label may come, unless they are `from_file`.
+    """
     if settings.method != "regional":
         return
-    names, usual = None if names is None else list(names), settings.for_camera(camera_id or "")
+    any_label = settings.boxes == "given" and not from_file
+    usual = settings.for_camera(camera_id or "")
     groups = {"": usual}
     for key in () if camera_id else settings.cameras:
         if settings.for_camera(key).living != usual.living:
             groups[f" for {key!r}"] = settings.for_camera(key)
     for whose, camera in groups.items():
         whose = whose or (" for other cameras" if len(groups) > 1 else "")
-        alive = sorted(camera.living) if names is None else _alive(camera, names)
+        alive = sorted(camera.living) if any_label else _alive(camera, names)
         if alive or not camera.living:
             yield Remark(f"Classes that count as alive{whose}: {_listed(alive) or 'none, as set'}.", False)
         else:
             cause = f"No class counts as alive{whose}, so no still person or animal is suppressed"
-            yield Remark(f"{cause}. The classes are: {_listed(names or ())}. {REMEDY}", True)
+            yield Remark(f"{cause}. The classes are: {_listed(names)}. {REMEDY}", True)
 
 
 class LabelWatch:
@@ -64,7 +68,6 @@ def _alive(camera: CameraSettings, names: Iterable[str]) -> list[str]:
     return [name for name in names if name.casefold() in living]
 
 
-def _listed(names: Iterable[str]) -> str:
-    names = list(names)
+def _listed(names: Sequence[str]) -> str:
     more = len(names) - MOST_NAMED
     return ", ".join(names[:MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")

@@ -2,10 +2,12 @@
 
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from bem.detectors.formats import is_export
 from bem.detectors.settings import DetectorSettings
 from bem.errors import BemError
 from bem_schemas.layout import Layout, Line, Polygon, Share, Zone
@@ -95,9 +97,10 @@ class PipelineSettings(DetectorSettings):
         return cameras
 
     @model_validator(mode="after")
-    def _given_boxes_suit(self) -> Self:
-        if self.boxes == "given" and (self.method == "paper" or self.nms_weights):
-            raise ValueError("the method `paper` and `nms_weights` cannot work on given boxes")
+    def _model_suits(self) -> Self:
+        reads_inside = self.method == "paper" or self.nms_weights
+        if reads_inside and (self.boxes == "given" or is_export(Path(self.model))):
+            raise ValueError("the method `paper` and `nms_weights` cannot work on given boxes or an export")
         return self
 
     @property

@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Self
 
 from bem.detectors.devices import device_of
-from bem.detectors.weights import find_weights
+from bem.detectors.weights import find_first_layers, find_weights
 from bem.errors import BemError
 from bem.nms.load import load_detector_with_nms, load_nms
 from bem_actors.kafka.errors import KafkaUnavailable
@@ -143,12 +143,14 @@ def _locate_weights(settings: Settings) -> tuple[Settings, dict[str, WeightsBund
     """Any download happens here, once, and a wrong model or device is refused before Ray starts."""
     weights = find_weights(settings).absolute()
     nms = settings.nms_weights and settings.nms_weights.expanduser().absolute()
-    settings = settings.model_copy(update={"model": str(weights), "nms_weights": nms})
+    first = None if (found := find_first_layers(settings).absolute()) == weights else found
+    paths = {"model": str(weights), "first_layers": first and str(first), "nms_weights": nms}
+    settings = settings.model_copy(update=paths)
     load_nms(settings, weights)
     if not cluster.ray_address(settings):
         # Ray also counts GPUs that torch cannot use, and would size the detectors for those.
         return settings.model_copy(update={"device": "cpu"} if device_of(settings) == "cpu" else {}), None
     if settings.device not in ("auto", "cpu", "cuda"):
         raise BemError("On a Ray cluster the device is auto, cpu or cuda: Ray chooses each detector's GPU")
-    files = {"model": weights, "nms_weights": nms}
+    files = {"model": weights, "first_layers": first, "nms_weights": nms}
     return settings, {setting: WeightsBundle.pack(path) for setting, path in files.items() if path}

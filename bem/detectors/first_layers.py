@@ -21,7 +21,7 @@ REMEDY = "Set `first_layers` to any YOLO's .pt or .onnx file."
 
 
 class FirstLayers(OpenVinoRunner):
-    """A detector that has no classes, and finds nothing."""
+    """A detector that finds nothing. It names one class, for stored claims that have none."""
 
     def __init__(
         self, settings: DetectorSettings, threads: int, precompile: bool, split_frames: bool
@@ -38,7 +38,7 @@ class FirstLayers(OpenVinoRunner):
             else:
                 raise ValueError("its first layers cannot be run alone")
             super().__init__(graph, settings.exact, threads, precompile, split_frames)
-        self.info = ModelInfo((), "yolo", fingerprint(weights))
+        self.info = ModelInfo(("person",), "yolo", fingerprint(weights))
         self._exact = settings.exact
 
     def _detect(

@@ -23,7 +23,16 @@ def test_a_sound_set_up_passes(broker, tmp_path):
     done = bem(settings, "doctor")
 
     assert done.returncode == 0, done.stdout + done.stderr
-    assert list(findings(done)) == ["config", "kafka", "topics", "ray", "device", "model", "camera"]
+    assert list(findings(done)) == [
+        "config",
+        "kafka",
+        "topics",
+        "ray",
+        "device",
+        "model",
+        "classes",
+        "camera",
+    ]
     assert all(line.startswith("ok") for line in findings(done).values())
 
 

@@ -7,6 +7,7 @@ import ray
 from pydantic import BaseModel
 
 from bem.camera import Camera
+from bem.classes import LabelWatch
 from bem.detectors.interface import DetectorOutput, ModelInfo
 from bem.errors import BrokenChain, UnreadableFrame
 from bem.gate import GateResult
@@ -37,6 +38,7 @@ class HostedCamera:
         self._key, self._topics = key, settings.topics
         self._arguments = key.camera_id, settings, info, detect
         self._camera = Camera(*self._arguments)
+        self._labels = LabelWatch(settings, key.camera_id)
         self._stored: set[str] = set()
         """The names of its chunks in Kafka."""
         self._failures = 0
@@ -58,6 +60,8 @@ class HostedCamera:
             self._note(f"its stored {part!r} was set aside: {detail}", out)
 
     def observe(self, gate_result: GateResult, output: DetectorOutput | None, out: MemoryOutput) -> None:
+        if warning := self._labels.see(gate_result.given):
+            self._note(warning, out)
         try:
             outcome = self._camera.update(gate_result, output)
         except NOT_THE_CAMERAS_FAULT:

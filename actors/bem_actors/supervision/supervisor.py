@@ -7,6 +7,7 @@ from typing import Any
 
 import ray
 
+from bem.classes import living_classes
 from bem.detectors.interface import ModelInfo
 from bem_actors.actors.detector import Loader
 from bem_actors.lane.epoch import LanePlan
@@ -108,6 +109,8 @@ class Supervisor:
         except ray.exceptions.RayError:
             return  # the pool replaces it
         self._settings.check_classes(info.names)
+        for remark in () if self._lanes else living_classes(self._settings, info.names):
+            log.log(logging.WARNING if remark.warns else logging.INFO, "%s", remark.text)
         for number in range(len(self._lanes), self._sizing.lanes):
             plan = LanePlan(self._settings, info, f"{self._instance}-{number}", self._sizing.memories)
             self._lanes.append(LaneHandle(plan))

@@ -7,6 +7,8 @@ from typing import NamedTuple, Self
 from filelock import FileLock
 from platformdirs import user_cache_path
 
+from bem.detectors.formats import files_of
+
 
 class WeightsBundle(NamedTuple):
     name: str
@@ -16,8 +18,7 @@ class WeightsBundle(NamedTuple):
 
     @classmethod
     def pack(cls, weights: Path) -> Self:
-        paths = sorted(weights.iterdir()) if weights.is_dir() else [weights]
-        files = {str(path.relative_to(weights.parent)): path.read_bytes() for path in paths if path.is_file()}
+        files = {str(path.relative_to(weights.parent)): path.read_bytes() for path in files_of(weights)}
         return cls(weights.name, files)
 
     def unpack(self) -> Path:
@@ -30,7 +31,7 @@ class WeightsBundle(NamedTuple):
         with FileLock(folder / ".lock"):
             if not (folder / ".complete").exists():
                 for name, content in self.files.items():
-                    (folder / name).parent.mkdir(exist_ok=True)
+                    (folder / name).parent.mkdir(parents=True, exist_ok=True)
                     (folder / name).write_bytes(content)
                 (folder / ".complete").touch()
         return folder / self.name

@@ -7,13 +7,13 @@ from bem_cli.common.options import with_settings
 if TYPE_CHECKING:
     from bem_actors.settings import Settings
 
-COLOURS = {"ok": "green", "FAULT": "red", "skipped": "yellow"}
+COLOURS = {"ok": "green", "FAULT": "red", "warning": "yellow", "skipped": "yellow"}
 
 
 @click.command()
-@with_settings("bootstrap", "model", "device", "ray_address")
+@with_settings("bootstrap", "model", "boxes", "device", "ray_address")
 def command(settings: "Settings") -> None:
-    """Check the config, Kafka, the topics, Ray, the device, the model and the cameras.
+    """Check the config, Kafka, the topics, Ray, the device, the model, its classes and the cameras.
 
     Give it the settings that `bem run` has. Each fault comes with its remedy, and makes the exit status 1.
     It changes nothing in Kafka; it downloads the model if that is missing.

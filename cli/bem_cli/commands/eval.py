@@ -64,7 +64,7 @@ def command(
     found = given.find(evaluator.names, [json_file, html], settings)
     check_outputs([json_file, html], filter(None, [detections]), settings)
     boxes = _read_detections(detections, found, given.first_frame) if detections else None
-    names = (boxes.labels or ("person",)) if boxes else evaluator.names
+    names = boxes.labels if boxes and boxes.labels else evaluator.names
     pairs = [
         pair_classes(each.labelled_classes(), names, given.classes) if each.labelled else {} for each in found
     ]

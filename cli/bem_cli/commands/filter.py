@@ -69,8 +69,8 @@ def command(
         given = DetectionsFile(detections, opened.files, labels, first_frame) if detections else None
         # Loaded before any output is opened, so that a wrong model leaves earlier results as they were.
         cleaner = Filter(settings=settings)
-        names = (given.labels or None) if given else cleaner.names
-        for remark in living_classes(settings, names, camera or opened.name):
+        names = given.labels if given and given.labels else cleaner.names
+        for remark in living_classes(settings, names, camera or opened.name, from_file=bool(given)):
             click.echo("Warning: " * remark.warns + remark.text, err=True)
         results = stack.enter_context(closing(cleaner.follow(opened, camera, given)))
         drawn = video and stack.enter_context(closing(VideoWriter(video, opened.fps)))

@@ -56,7 +56,7 @@ def command(
     if chosen is None:
         raise BemError(f"{opened.label} has no frame {frame}; frames count from 0")
     picture = decode(chosen.image, measure(chosen.image, settings.max_pixels))
-    detector = load_detector_with_nms(settings)
+    detector = load_detector_with_nms(settings.model_copy(update={"boxes": "model"}))
     if unknown := [name for name in classes if name not in detector.info.names]:
         raise BemError(f"the model has no class {unknown[0]!r}")
     with progress_bar() as bar:

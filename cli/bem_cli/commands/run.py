@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 @click.command()
 @with_settings(
     *("bootstrap", "model", "method", "full_frames", "conf", "imgsz", "device", "backend"),
-    *("nms_iou", "nms_weights", "metrics_port", "ray_address"),
+    *("boxes", "nms_iou", "nms_weights", "metrics_port", "ray_address"),
 )
 def command(settings: "Settings") -> None:
     """Run the service: frames from Kafka in, filtered detections out.

@@ -12,6 +12,10 @@ Action = Callable[..., None]
 FLAGS: dict[str, dict[str, Any]] = {
     "bootstrap": {"metavar": "HOST:PORT", "help": "Kafka brokers.  [default: 127.0.0.1:9092]"},
     "model": {"help": "A path, an Ultralytics name or a Hugging Face id.  [default: yolo11n.pt]"},
+    "boxes": {
+        "type": click.Choice(["model", "given"]),
+        "help": "given: each frame comes with your own detector's boxes.  [default: model]",
+    },
     "method": {
         "type": click.Choice(["regional", "paper", "none"]),
         "help": "How boxes are rescored.  [default: regional]",

@@ -6,7 +6,9 @@ from pathlib import Path
 import click
 import cv2
 
+from bem.detectors.formats import is_export
 from bem.detectors.load import load_detector
+from bem.detectors.weights import find_weights
 from bem.errors import BemError
 from bem.labels.footage import Footage
 from bem.labels.truth import pair_classes
@@ -25,7 +27,10 @@ def sample_footage(
     threads: int | None = None,
 ) -> tuple[Sampler, list[tuple[Footage, list[Sample]]]]:
     cv2.setNumThreads(1)  # its pool would spin against the detector
-    settings = settings.model_copy(update={"nms_weights": None})  # they may name the file that is to be made
+    # `nms_weights` may name the file that is to be made.
+    settings = settings.model_copy(update={"nms_weights": None, "boxes": "model"})
+    if is_export(find_weights(settings)):
+        raise BemError("a learned NMS reads the model's inner layers: give its .pt file, and not an export")
     detector = load_detector(settings, threads)
     everything = given.find(detector.info.names, [output], settings)
     if not (found := [footage for footage in everything if footage.labelled]):

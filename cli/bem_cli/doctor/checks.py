@@ -3,13 +3,17 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import cache
 from typing import Literal, NamedTuple
 
 import numpy as np
 from kafka.errors import KafkaError
 
+from bem.classes import living_classes
 from bem.core.frame import Frame
+from bem.core.given import read_boxes
 from bem.detectors.devices import device_of, why_not_gpu
+from bem.detectors.interface import Detector
 from bem.errors import BemError
 from bem.media.sources import Source
 from bem.nms.load import load_detector_with_nms
@@ -29,7 +33,7 @@ from bem_cli.watch.access import check_exposure
 
 class CheckResult(NamedTuple):
     part: str
-    verdict: Literal["ok", "FAULT", "skipped"]
+    verdict: Literal["ok", "FAULT", "warning", "skipped"]
     text: str
 
 
@@ -44,7 +48,7 @@ def examine(settings: Settings) -> Iterator[CheckResult]:
     yield (device := _check("device", lambda: _device(settings)))
     # A fault of the device should not hide one of the model.
     elsewhere = device.verdict != "ok" or cluster.ray_address(settings)
-    yield _check("model", lambda: _model(settings.model_copy(update={"device": "cpu"} if elsewhere else {})))
+    yield from _model_and_classes(settings.model_copy(update={"device": "cpu"} if elsewhere else {}))
     with ThreadPoolExecutor(16) as pool:
         yield from pool.map(
             lambda item: _check("camera", lambda: _camera(settings, *item)), settings.publish.cameras.items()
@@ -106,11 +110,21 @@ def _device(settings: Settings) -> str:
         raise BemError(f"{error} Check `nvidia-smi`, or set device to auto.") from None
 
 
-def _model(settings: Settings) -> str:
-    detector = load_detector_with_nms(settings)
-    settings.check_classes(detector.info.names)
-    blank = Frame("doctor", "doctor/0", 0, 0, np.zeros((480, 640, 3), np.uint8))
+def _model_and_classes(settings: Settings) -> Iterator[CheckResult]:
+    load = cache(lambda: load_detector_with_nms(settings))
+    yield (model := _check("model", lambda: _model(settings, load())))
+    for remark in living_classes(settings, load().info.names) if model.verdict == "ok" else ():
+        yield CheckResult("classes", "warning" if remark.warns else "ok", remark.text)
+
+
+def _model(settings: Settings, detector: Detector) -> str:
+    boxes = read_boxes([]) if settings.boxes == "given" else None
+    blank = Frame("doctor", "doctor/0", 0, 0, np.zeros((480, 640, 3), np.uint8), boxes)
     list(Pipeline(settings, detector).run([blank]))
+    if settings.boxes == "given":
+        return (
+            f"the first layers of {settings.first_layers or settings.model} run; boxes come with the frames"
+        )
     return f"{settings.model} runs; classes: {len(detector.info.names)}"
 
 
