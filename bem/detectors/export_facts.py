@@ -38,11 +38,11 @@ class ExportFacts:
         queries = "RTDETR" in f"{metadata.get('head')} {metadata.get('description')}".upper().replace("-", "")
         with_nms = _value(metadata, "end2end", False) or _value(metadata, "args", {}).get("nms")
         chooses = bool(with_nms or output.shape[-1:] == (6,))
-        count = len(named) or (0 if chooses or output.ndim != 2 else len(output) - 4)
-        fits = output.ndim == 2 and (
-            output.shape[1] >= 6 if chooses else len(output) >= 4 + count and not queries
-        )
-        if not (fits and count > 0 and (named or len(output) < output.shape[1])):
+        rows, columns = output.shape if output.ndim == 2 else (0, 0)
+        count = len(named) or (rows - 4 if rows < columns and not chooses else 0)
+        # Masks and key points follow the box's values.
+        spare = columns - 6 if chooses else rows - 4 - count
+        if count < 1 or spare < 0 or (spare and task == "detect") or (queries and not chooses):
             raise ValueError(
                 f"its output, {' x '.join(map(str, output.shape))}, is not laid out as Ultralytics' are, "
                 "or its class names are missing. Run it yourself, and give its boxes"

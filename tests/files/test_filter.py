@@ -184,4 +184,6 @@ def test_a_file_that_cannot_grow_is_named(filtered, tmp_path, option, name, room
         capture_output=True,
         text=True,
     )
-    assert (done.returncode, done.stderr) == (1, f"Error: cannot write {tmp_path / name}: File too large\n")
+    classes, *rest = done.stderr.splitlines()
+    assert classes.startswith("Classes that count as alive: person, bird")
+    assert (done.returncode, rest) == (1, [f"Error: cannot write {tmp_path / name}: File too large"])
