@@ -28,6 +28,12 @@ class BrokenChain(Exception):
     """A look builds on a frame that the camera never applied: reset the gate and replay."""
 
 
+def quoted(data: bytes) -> str:
+    """Bytes for a message: as text if they are that, and otherwise in hexadecimal."""
+    text = " ".join(data.decode("latin-1").split())
+    return f'"{text}"' if data.isascii() and text.isprintable() else f"the bytes {data.hex(' ')}"
+
+
 @contextmanager
 def writing(place: object) -> Iterator[None]:
     """Names the file if a write fails, as on a full disk. The system's own error does not."""

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import ExifTags, Image, PngImagePlugin
 
 from bem.core.arrays import Picture
-from bem.errors import UnreadableFrame
+from bem.errors import UnreadableFrame, quoted
 from bem.media import jpeg
 
 Size = tuple[int, int]
@@ -84,7 +84,8 @@ def read_header(data: bytes) -> Header:
         layout = jpeg.read_layout(data)
         return Header(layout.size, _orientation(layout.exif), layout)
     if not data.startswith(PNG):
-        raise UnreadableFrame("not_an_image", f"the frame is not a JPEG or PNG file: it starts {data[:8]!r}")
+        detail = f"the frame is not a JPEG or PNG file: it starts with {quoted(data[:16])}"
+        raise UnreadableFrame("not_an_image", detail)
     try:  # not Image.open, which has a pixel limit of its own
         file = PngImagePlugin.PngImageFile(io.BytesIO(data[:MAX_PNG_HEADER]))
     except MALFORMED as error:

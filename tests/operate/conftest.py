@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.operate.helpers import ROOT
+from tests.operate.helpers import NAMED_HOST, ROOT
 from tests.programs import need
 
 QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
@@ -18,7 +18,8 @@ def browser():
     chromium = need("chromium")
     expect.set_options(timeout=120_000)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        names = [f"--host-resolver-rules=MAP {NAMED_HOST} 127.0.0.1", "--no-proxy-server"]
+        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET + names)
         yield browser
         browser.close()
 

@@ -19,6 +19,8 @@ from tests.support import BEM, PATIENCE_S, environment, free_port, wait_for
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"
+NAMED_HOST = "cameras.test"
+"""The tests' browser takes it for loopback."""
 SECRETS = {"WATCH_TOKEN": "a-token-of-some-length", "GRAFANA_PASSWORD": "a-password"}
 
 

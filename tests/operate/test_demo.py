@@ -25,7 +25,7 @@ def test_the_demo_suppresses_the_poster_stays_on_loopback_and_leaves_nothing(bro
             for socket in psutil.net_connections():
                 if socket.pid in pids:
                     hosts.update(address.ip for address in (socket.laddr, socket.raddr) if address)
-            if not pictured and (page := re.search(r"Live page: (\S+)", demo.output())):
+            if not pictured and (page := re.search(r"Live page: (\S+)\?token=", demo.output())):
                 event = httpx.get(f"{page[1]}api/event?camera=gate", timeout=60)
                 if event.is_success:
                     query = {"frame": event.json()["event_id"], "side": 64}

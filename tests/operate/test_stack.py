@@ -160,7 +160,7 @@ def test_the_page_shows_the_poster_and_the_walker(stack, browser):
     page.goto(f"http://127.0.0.1:{stack.ports[8080]}/?token={SECRETS['WATCH_TOKEN']}")
     page.get_by_title("gate").click()
     expect(page.locator("#camera .box.suppressed", has_text="background")).to_have_count(1)
-    for gallery in ("#phantoms", "#arrivals"):
+    for gallery in ("#phantoms", "#events"):
         expect(page.locator(f"{gallery} img").first).not_to_have_js_property("naturalWidth", 0)
     page.close()
 

@@ -1,105 +1,63 @@
-"""The page is a plain consumer, so these tests write to the topics themselves."""
+"""The views of the live page. No camera falls silent here, however long a test takes."""
 
+import re
 import time
-from contextlib import closing
+from itertools import combinations
 
 import cv2
-import httpx
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from bem_actors.kafka import clients
-from bem_actors.kafka.topics import ensure_topics
-from bem_cli.publishing.encode import encode_jpeg
-from bem_schemas import DeadLetter, Detection, FrameEvent, ObjectEvent, Suppressed
-from tests.operate.helpers import Process, bem
-from tests.support import BEM, environment, free_port, isolated_settings
+from bem_schemas import CommandAck, Layout, Mark, ObjectEvent, Setup
+from tests.operate.site import POSTER, WALKER, Site, now_ms
+from tests.support import wait_for
 
-TOKEN = "a-token-of-some-length"
 ODD_ID = '<b>"north" & 門/../#?x=1</b>'
-WALKER = Detection(label="<i>person</i>", score=0.7, raw_score=0.7, box=(40, 30, 120, 150), track_id=1)
-POSTER = Suppressed(label="person", score=0.01, raw_score=0.8, box=(200, 60, 280, 180), reason="background")
-
-
-def publish(producer, topics, camera_id, level=128, age_s=0):
-    """A frame of one grey, with a red poster, and its event."""
-    picture = np.full((240, 320, 3), level, np.uint8)
-    picture[60:180, 200:280] = (0, 0, 255)
-    key, now_ms = camera_id.encode(), int(time.time() * 1000)
-    place = producer.send(topics.frames, encode_jpeg(picture), key).get()
-    frame_id = f"{place.topic}/{place.partition}/{place.offset}"
-    common = {"event_id": frame_id, "camera_id": camera_id, "seq": 0, "ts_ms": now_ms}
-    boxes = {"detections": [WALKER] * 3, "suppressed": [POSTER]}
-    event = FrameEvent(**common, **boxes, width=320, height=240, state="ready", similarity=0.97)
-    producer.send(
-        topics.detections, event.model_dump_json().encode(), key, timestamp_ms=now_ms - 1000 * age_s
-    )
-    return common
+LONG_IDS = [f"europe-north-shop-{number}-ground-floor-entrance-camera-left" for number in (17, 18)]
+CAMERAS = 200
+HOUR = 3600
 
 
 @pytest.fixture(scope="module")
 def site(broker):
-    settings = isolated_settings(broker, watch={"port": free_port(), "token": TOKEN})
-    topics = settings.topics
-    ensure_topics(settings)
-    with closing(clients.producer(settings)) as producer:
-        producer.send(topics.detections, b"not an event")
-        for number in range(198):
-            publish(producer, topics, f"camera-{number}", level=number)
-        publish(producer, topics, "unplugged", age_s=600)
-        common = publish(producer, topics, ODD_ID)
-        arrival = ObjectEvent(**common, **WALKER.model_dump(), type="arrived", frame_id=common["event_id"])
-        producer.send(topics.objects, arrival.model_dump_json().encode())
-        letter = DeadLetter(**common, reason="corrupt", detail="the JPEG is truncated")
-        producer.send(topics.dead_letters, letter.model_dump_json().encode()).get()
-        with (
-            Process([*BEM, "watch", "--name", "cameras.test"], env=environment(settings)) as watch,
-            httpx.Client(
-                base_url=f"http://127.0.0.1:{settings.watch.port}",
-                headers={"authorization": f"Bearer {TOKEN}"},
-                timeout=60,
-            ) as client,
-        ):
-            watch.wait_for(lambda: "live page" in watch.output(), "the page")
-            watch.wait_for(lambda: len(client.get("/api/cameras").json()) == 200, "the cameras")
-            client.publish = lambda camera_id, level: publish(producer, topics, camera_id, level)
-            yield client
-
-
-def open_page(browser, site, width, height):
-    page = browser.new_page(viewport={"width": width, "height": height})
-    page.requested, page.errors = [], []
-    page.on("request", lambda request: page.requested.append(request.url))
-    page.on("pageerror", lambda error: page.errors.append(error))
-    page.goto(f"{site.base_url}/?token={TOKEN}")
-    expect(page.locator(".tile")).to_have_count(200)
-    return page
+    with Site(broker, silent_s=HOUR) as site:
+        site.producer.send(site.topics.detections, b"not an event")
+        site.suppression("camera-3", "hidden", "old", age_s=72 * HOUR, label="statue")
+        site.suppression("camera-5", "hidden", "night", age_s=9 * HOUR, label="<i>sleeper</i>")
+        site.suppression(
+            "camera-5", "revealed", "night", age_s=8 * HOUR, label="<i>sleeper</i>", hidden_s=HOUR
+        )
+        at_once = now_ms(2 * HOUR)
+        for number in range(60):  # more than a page, within one millisecond
+            site.suppression("camera-7", "hidden", str(number), ts_ms=at_once, label=f"dummy{number}")
+        site.producer.send(site.topics.objects, b'{"type": "newer", "crop": "offline"}')
+        for number in range(CAMERAS - 5):
+            site.frame(f"camera-{number}", site.send_picture(f"camera-{number}", level=number))
+        for camera_id in (*LONG_IDS, "reception"):
+            site.frame(camera_id)
+        site.frame("unplugged", age_s=2 * HOUR)
+        frame_id = site.frame(ODD_ID, detections=[WALKER] * 3)
+        site.tell(
+            ObjectEvent(**site.about(ODD_ID), **WALKER.model_dump(), type="arrived", frame_id=frame_id, seq=0)
+        )
+        site.start()
+        wait_for(lambda: site.api.get("/api/event", params={"camera": ODD_ID}).is_success, "the last camera")
+        yield site
 
 
 def picture(site, **query):
-    return cv2.imdecode(
-        np.frombuffer(site.get("/api/picture", params=query).content, np.uint8), cv2.IMREAD_COLOR
-    )
+    content = site.api.get("/api/picture", params=query).content
+    return cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR)
 
 
-def test_beyond_loopback_it_needs_a_token(settings):
-    done = bem(settings, "watch", "--host", "0.0.0.0", "--port", free_port())
-    assert done.returncode == 1
-    assert "needs a token" in done.stderr
-
-
-@pytest.mark.parametrize("path", ["/", "/app.js", "/api/cameras", "/api/picture"])
-def test_every_path_is_guarded(site, path):
-    assert site.get(path, headers={"authorization": ""}).status_code == 401
-    assert site.get(path, headers={"authorization": ""}, params={"token": "wröng"}).status_code == 401
-    assert "Unknown host" in site.get(path, headers={"host": "other.test"}).text
-    assert "Unknown host" not in site.get(path, headers={"host": "cameras.test:80"}).text
+def newest_frame(site, camera_id):
+    return site.api.get("/api/event", params={"camera": camera_id}).json()["event_id"]
 
 
 def test_a_picture_is_the_very_frame_of_its_event(site):
-    for number in (150, 3, 151, 77, 4, 197):
-        frame = site.get("/api/event", params={"camera": f"camera-{number}"}).json()["event_id"]
+    for number in (150, 3, 151, 77, 4, 194):
+        frame = newest_frame(site, f"camera-{number}")
         whole = picture(site, frame=frame, side=160)
         assert whole.shape == (120, 160, 3)
         assert whole[:20].mean() == pytest.approx(number, abs=0.6)
@@ -108,56 +66,159 @@ def test_a_picture_is_the_very_frame_of_its_event(site):
 
 
 def test_only_frames_that_exist_are_served(site):
-    topic, partition, _ = site.get("/api/event", params={"camera": "camera-1"}).json()["event_id"].split("/")
+    topic, partition, _ = newest_frame(site, "camera-1").split("/")
     state = topic.replace("frames", "state")
     for frame in (f"{topic}/{partition}/99999", f"{topic}/99/0", f"{state}/0/0", "x", f"{topic}/0/{10**30}"):
-        assert site.get("/api/picture", params={"frame": frame, "side": 64}).status_code == 404
+        assert site.api.get("/api/picture", params={"frame": frame, "side": 64}).status_code == 404
     query = {"frame": f"{topic}/{partition}/0", "side": 64}
-    assert site.get("/api/picture", params=query | {"box": "nan,0,1,1"}).status_code == 400
-    assert site.get("/api/picture", params=query).status_code == 200
+    assert site.api.get("/api/picture", params=query | {"box": "nan,0,1,1"}).status_code == 400
+    assert site.api.get("/api/picture", params=query).status_code == 200
 
 
-def test_a_phone_shows_200_cameras_and_fetches_only_those_in_view(browser, site):
-    page = open_page(browser, site, 390, 844)
-    expect(page.locator(".tile").first.locator(".box.suppressed")).to_be_visible()
-    expect(page.locator(".tile[title=unplugged] .state")).to_contain_text("silent 1")
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
-    expect(page.locator(".tile").last.locator("img")).to_have_count(0)
+def test_a_phone_shows_200_cameras_fetches_those_in_view_and_keeps_its_place(browser, site):
+    with site.visit(browser, width=390, height=844) as page:
+        tiles = page.locator(".tile")
+        expect(tiles).to_have_count(CAMERAS)
+        expect(tiles.first.locator(".box.suppressed")).to_be_visible()
+        expect(page.locator(".tile[title=unplugged] .state")).to_have_text("silent 2 h")
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        expect(tiles.last.locator("img")).to_have_count(0)
 
-    page.locator(".tile").last.scroll_into_view_if_needed()
-    expect(page.locator(".tile").last.locator("img")).to_be_visible()
-    assert len([url for url in page.requested if "picture" in url]) < 40
-    assert all(url.startswith(str(site.base_url)) for url in page.requested)
-    assert TOKEN not in page.url
-    assert not page.errors
-    page.close()
+        tiles.last.scroll_into_view_if_needed()
+        expect(tiles.last.locator("img")).to_be_visible()
+        assert len([url for url in page.requested if "picture" in url]) < 40
+        for camera_id in LONG_IDS:
+            name = page.get_by_title(camera_id).locator("strong")
+            assert name.evaluate("name => name.scrollWidth <= name.parentElement.clientWidth")
+            assert name.bounding_box()["height"] > 30  # it takes several lines, and is not cut short
+
+        for go_back in (page.go_back, page.get_by_text("All cameras").first.click):
+            tiles.last.click()
+            expect(page.locator("#camera img.picture")).to_be_visible()
+            assert page.evaluate("document.documentElement.scrollWidth") == 390
+            go_back()
+            expect(tiles.last).to_be_in_viewport()
+        assert all(url.startswith(site.address) for url in page.requested)
+        assert "token" not in page.url
+
+
+def test_a_search_goes_by_id_and_the_address_holds_the_view(browser, site):
+    with site.visit(browser) as page:
+        shown = page.locator(".tile:visible strong")
+        page.get_by_role("searchbox").fill("re")
+        expect(shown).to_have_text(["reception"])
+        page.get_by_label("Raw").check()
+        page.reload()
+        expect(shown).to_have_text(["reception"])
+        shown.click()
+        expect(page.locator("#camera .caption:visible")).to_have_text(["person 0.80", "<i>person</i> 0.70"])
+        shared = page.url.partition("#")[2]
+        page.get_by_text("All cameras").first.click()
+        page.get_by_role("searchbox").fill("")
+        page.get_by_label("State").select_option("Needs a look")
+        expect(shown).to_have_text(["camera-5", "unplugged"])
+    with site.visit(browser, shared) as page:
+        expect(page.locator("#camera h1")).to_have_text("reception")
+        expect(page.get_by_label("Raw")).to_be_checked()
 
 
 def test_a_camera_view_explains_itself_and_keeps_text_as_text(browser, site):
-    page = open_page(browser, site, 1280, 800)
-    site.publish(ODD_ID, level=60)
-    page.get_by_role("searchbox").fill("north")
-    page.locator(".tile:visible").click()
+    with site.visit(browser) as page:
+        page.get_by_role("searchbox").fill('"north')
+        page.locator(".tile:visible").click()
+        site.frame(ODD_ID, detections=[WALKER] * 3)
+        view = page.locator("#camera")
+        expect(view.locator("h1")).to_have_text(ODD_ID)
+        expect(view.locator("[data-field=rate]")).to_have_text("25%")
+        expect(view.locator("#phantoms figure")).to_contain_text(["part of the background"])
+        expect(view.locator("#events figure")).to_contain_text(["<i>person</i> #1"])
+        expect(view.locator(".live .legend li:visible")).to_contain_text(["kept", "suppressed", "zone"])
 
-    view = page.locator("#camera")
-    expect(view.locator("h1")).to_have_text(ODD_ID)
-    expect(view.locator("[data-field=rate]")).to_have_text("25%")
-    expect(view.locator("#phantoms figure")).to_contain_text(["part of the background2 times"])
-    expect(view.locator("#arrivals figure")).to_contain_text(["<i>person</i> #1"])
-    expect(view).to_contain_text("the JPEG is truncated")
-    expect(page.locator("b, i")).to_have_count(0)
+        layout = Layout(
+            zones={"<b>door": [(0.5, 0.5), (1, 0.5), (1, 1)]}, lines={"up": ((0.25, 1), (0.25, 0))}
+        )
+        mark = Mark(mark_id="1", verdict="real", region=(0, 0, 0.1, 0.1), label="<i>cat", ts_ms=0)
+        setup = Setup(layout=layout, layout_source="settings", marks=[mark])
+        site.tell(CommandAck(**site.about(ODD_ID), command_id="1", status="done", setup=setup))
+        expect(view.locator(".tag")).to_have_text(["<b>door", "up"])
+        expect(view.locator("#marks")).to_contain_text("Real: <i>cat")
+        expect(page.locator("b, i")).to_have_count(0)
 
-    captions = view.locator(".caption:visible")
-    expect(captions).to_have_text(["person: background", *["<i>person</i> 0.70"] * 3])
-    stage, box = view.locator(".stage").bounding_box(), view.locator(".box.suppressed").bounding_box()
-    assert (box["x"] - stage["x"]) / stage["width"] == pytest.approx(200 / 320, abs=0.005)
-    assert box["height"] / stage["height"] == pytest.approx(120 / 240, abs=0.005)
-    page.get_by_label("Filtered").check()
-    expect(captions).to_have_text(["<i>person</i> 0.70"] * 3)
-    page.get_by_label("Raw").check()
-    expect(captions).to_have_text(["person 0.80", *["<i>person</i> 0.70"] * 3])
+        captions = view.locator(".caption:visible")
+        expect(captions).to_have_text([*["<i>person</i> 0.70"] * 3, "person: background"])
+        stage, box = view.locator(".stage").bounding_box(), view.locator(".box.suppressed").bounding_box()
+        assert (box["x"] - stage["x"]) / stage["width"] == pytest.approx(200 / 320, abs=0.005)
+        assert box["height"] / stage["height"] == pytest.approx(120 / 240, abs=0.005)
+        arrow = view.locator(".arrow").bounding_box()  # forward is to the right of a line that points up
+        assert arrow["x"] == pytest.approx(stage["x"] + stage["width"] / 4, abs=1)
+        assert arrow["width"] > arrow["height"]
+        page.get_by_label("Filtered").check()
+        expect(captions).to_have_text(["<i>person</i> 0.70"] * 3)
 
-    page.context.set_offline(True)
-    expect(page.get_by_role("alert")).to_contain_text("Not live")
-    assert not page.errors
-    page.close()
+        page.context.set_offline(True)
+        expect(page.locator("#warning")).to_contain_text("Not live")
+
+
+def test_captions_keep_off_each_other_in_a_crowd(browser, site):
+    random = np.random.default_rng(0)
+    corners = random.uniform((0, 0), (290, 160), (40, 2)).tolist()
+    crowd = [WALKER.model_copy(update={"box": (x, y, x + 30, y + 80), "track_id": None}) for x, y in corners]
+    site.frame("camera-9", detections=crowd)
+    with site.visit(browser, "camera=camera-9") as page:
+        expect(page.locator("#camera .box.kept")).to_have_count(40)
+        shown = [caption.bounding_box() for caption in page.locator("#camera .caption:visible").all()]
+    assert len(shown) > 20
+    for a, b in combinations(shown, 2):
+        axes = ("x", "width"), ("y", "height")
+        assert max(max(a[at] - b[at] - b[size], b[at] - a[at] - a[size]) for at, size in axes) > -0.5
+
+
+def test_being_suppressed_holds_only_what_is_background_now(browser, site):
+    def suppressed(label, **changes):
+        return POSTER.model_copy(update={"label": label} | changes)
+
+    lasting = [suppressed("poster", hidden_id="a"), suppressed("statue", hidden_id="b")]
+    others = [suppressed(reason, reason=reason) for reason in ("duplicate", "ignored", "size")]
+    site.frame("camera-11", ts_ms=now_ms(-10), suppressed=[*lasting, suppressed("coat"), *others])
+    with site.visit(browser, "camera=camera-11") as page:
+        listed = page.locator("#phantoms [data-field=what]")
+        expect(listed).to_have_text(["poster 0.80", "statue 0.80", "coat 0.80"])
+        site.frame("camera-11", ts_ms=now_ms(-120), suppressed=[lasting[1], *others])
+        expect(listed).to_have_text(["statue 0.80"])
+        page.get_by_label("Both").check()
+        page.locator("#camera .box.suppressed").last.click()
+        expect(page.locator("#verdict")).to_contain_text("min_size")
+        expect(page.locator("#verdict .primary")).to_be_hidden()
+
+
+def test_the_morning_after_lists_what_was_hidden_and_flags_what_was_alive(browser, site):
+    """All of it was published before the page started."""
+    with site.visit(browser, timezone_id="UTC") as page:
+        expect(page.get_by_title("camera-5", exact=True)).to_contain_text("1 hidden, then alive")
+        page.get_by_text("1 hidden thing turned out to be alive").click()
+        revealed, hidden = page.locator("#revealed figure"), page.locator("#hidden [data-field=what]")
+        expect(revealed).to_contain_text(
+            [re.compile(r"Alive after 60 min hidden<i>sleeper</i> 0.80camera-5")]
+        )
+        expect(revealed.locator("img")).to_have_js_property("naturalWidth", 32)
+        dummies = [f"dummy{number} 0.80" for number in reversed(range(60))]
+        expect(hidden).to_have_text(dummies[:48])
+        page.get_by_role("button", name="Show more").click()
+        expect(hidden).to_have_text([*dummies, "<i>sleeper</i> 0.80"])
+        expect(page.locator("#hidden .alive")).to_contain_text(["Later seen to be alive<i>sleeper"])
+
+        page.get_by_label("Time").select_option("All that Kafka holds")
+        page.get_by_label("Camera", exact=True).select_option("camera-3")
+        page.reload()
+        expect(hidden).to_have_text(["statue 0.80"])
+        expect(page.locator("#revealed .note")).to_contain_text("Nothing")
+
+        page.get_by_label("Camera", exact=True).select_option("All cameras")
+        page.get_by_label("Time").select_option("Between…")
+        for name, hours in (("From", 10), ("To", 8.5)):
+            moment = time.strftime("%Y-%m-%dT%H:%M", time.gmtime(time.time() - hours * HOUR))
+            page.get_by_label(name, exact=True).fill(moment)
+        expect(hidden).to_have_text(["<i>sleeper</i> 0.80"])
+        expect(page.locator("#revealed .note")).to_contain_text("Nothing")
+    for query in ({}, {"before": "x"}, {"before": 5, "since": -1}, {"before": 10**30}, {"before": "1,2,3,4"}):
+        assert site.api.get("/api/history", params=query).status_code == 400

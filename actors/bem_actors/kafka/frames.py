@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from bem.core.frame import Frame
-from bem.errors import UnreadableFrame
+from bem.errors import UnreadableFrame, quoted
 from bem_actors.kafka.json_frames import JsonFrame, looks_like_json
 from bem_actors.kafka.keys import camera_id_of
 from bem_actors.settings import Settings
@@ -92,5 +92,7 @@ def _number(headers: dict[str, bytes | None], name: str, default: int) -> int:
     if not (text := headers.get(name)):
         return default
     if not (match := DECIMAL.fullmatch(text)):
-        raise UnreadableFrame("bad_header", f"The header {name} is {text[:40]!r}, not a decimal number.")
+        raise UnreadableFrame(
+            "bad_header", f"The header {name} is {quoted(text[:40])}, not a decimal number."
+        )
     return int(match[1])

@@ -10,13 +10,13 @@ from rich.text import Text
 from bem_cli.watch.overview import Overview
 from bem_schemas import DeadLetter, FrameEvent
 
-STATE_STYLES = {"ready": "green", "silent": "red", "unreadable": "red"}
+STATE_STYLES = {"ready": "green", "warming_up": "blue", "relearning": "blue", "unknown": "blue"}
 COUNTS = ("frames", "kept", "suppressed", "arrivals")
 
 
 class Progress:
-    def __init__(self) -> None:
-        self.overview = Overview()
+    def __init__(self, overview: Overview) -> None:
+        self.overview = overview
         self.outcomes: Counter[str | None] = Counter()
         self._suppressed: Counter[tuple[str, str]] = Counter()
         self._first_at: dict[str | None, float] = {}
@@ -41,7 +41,7 @@ class Progress:
             table.add_column(heading, justify="right")
         for camera in sorted(self.overview.summaries(time.time()), key=lambda camera: camera["id"]):
             name = camera["id"] if camera["id"].isprintable() else repr(camera["id"])
-            state = Text(camera["state"].replace("_", " "), STATE_STYLES.get(camera["state"], "blue"))
+            state = Text(camera["state"].replace("_", " "), STATE_STYLES.get(camera["state"], "red"))
             counts = (f"{camera['totals'].get(count, 0):,}" for count in COUNTS)
             table.add_row(Text(name), state, f"{camera['fps']:.1f}", *counts)
         return table
@@ -69,5 +69,5 @@ class Progress:
                 f"{verdicts['person', 'background']:,} times."
                 + (f" Taken for a double of another box: {doubles:,}." if doubles else "")
             )
-        if not any(camera["state"] == "ready" for camera in cameras):
+        if not any(camera["learning"] == "ready" for camera in cameras):
             yield "No camera had learned its background yet: give it more --seconds."

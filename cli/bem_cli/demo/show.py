@@ -19,6 +19,7 @@ from bem_cli.demo.progress import Progress
 from bem_cli.demo.simulated import NAMES, Simulation
 from bem_cli.publishing.publisher import Publisher
 from bem_cli.watch.feed import Feed
+from bem_cli.watch.overview import Overview
 from bem_cli.watch.server import listen, serving
 from bem_schemas import FrameEvent
 
@@ -37,7 +38,7 @@ def run_demo(settings: Settings, sources: Mapping[str, SourceSettings], seconds:
     _choose_model(settings)
     _avoid_taken_ports(settings)
     settings.publish.fps = settings.publish.fps or LIVE_FPS
-    progress = Progress()
+    progress = Progress(Overview(settings.watch))
     with ExitStack() as stack:
         listener = stack.enter_context(listen(settings.watch))
         if "bootstrap" not in settings.model_fields_set:

@@ -1,1 +1,1 @@
-"""The live page: a plain consumer of the topics, with a web server in front."""
+"""The live page: a plain client of the topics, with a web server in front."""

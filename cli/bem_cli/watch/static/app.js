@@ -1,35 +1,55 @@
 // Chooses the view, and keeps it fresh while the page can be seen.
+import { get } from "./api.js";
 import * as camera from "./camera.js";
 import { $, sleep } from "./common.js";
 import * as fleet from "./fleet.js";
+import * as header from "./header.js";
+import * as record from "./history.js";
+import { param, setParams } from "./route.js";
+import { signInFromAddress } from "./session.js";
 
-const current = () => (camera.selected() === null ? fleet : camera);
+const VIEWS = { fleet, camera, history: record };
+const modes = $("#mode").form.elements.mode;
+let current = null;
 
-function report(error) {
-  $("#offline").hidden = !error;
-  $("#offline").textContent = error ? `Not live: what you see is old. ${error.message}` : "";
-  document.body.classList.toggle("offline", Boolean(error));
+async function update() {
+  try {
+    const status = await get("status");
+    header.show(status);
+    await current.update(status);
+  } catch (error) {
+    header.showLost(error);
+  }
 }
-
-const update = () => current().update().then(() => report(null), report);
 
 async function repeat(step, ms) {
   for (;;) await Promise.all([document.hidden || step(), sleep(ms)]);
 }
 
-function route() {
-  $("#fleet").hidden = $("#search").hidden = current() !== fleet;
-  $("#camera").hidden = current() !== camera;
-  document.title = camera.selected() ?? "bem-stream";
-  camera.clear();
+function showMode() {
+  document.body.dataset.mode = modes.value;
+  if (modes.value !== "both" || param("boxes")) setParams({ boxes: modes.value });
+}
+
+async function route() {
+  if ((await signInFromAddress()) === false) header.askForToken();
+  current?.leave();
+  const name = param("view") === "history" ? "history" : param("camera") === null ? "fleet" : "camera";
+  for (const other of Object.keys(VIEWS)) $(`#${other}`).hidden = other !== name;
+  document.body.dataset.view = name;
+  document.title = name === "camera" ? param("camera") : "bem-stream";
+  modes.value = param("boxes") ?? modes.value;
+  showMode();
+  scrollTo(0, 0);
+  current = VIEWS[name];
+  current.enter();
+  for (const back of document.querySelectorAll(".to-fleet")) back.href = fleet.lastAddress();
   update();
 }
 
-const showMode = () => (document.body.dataset.mode = $("#mode :checked").value);
+history.scrollRestoration = "manual";
 $("#mode").addEventListener("change", showMode);
-$("#search").addEventListener("input", fleet.draw);
 addEventListener("hashchange", route);
-showMode();
-route();
+await route();
 repeat(update, 1000);
-repeat(() => current().updatePictures().catch(report), 150);
+repeat(() => current.updatePictures?.().catch(header.showLost), 150);

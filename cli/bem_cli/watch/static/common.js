@@ -2,49 +2,38 @@
 
 export const $ = (selector, root = document) => root.querySelector(selector);
 export const clone = (id) => $(`#${id}`).content.firstElementChild.cloneNode(true);
-export const address = (path, query = {}) => `api/${path}?${new URLSearchParams(query)}`;
 export const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));
-export const clock = (ms) => new Date(ms).toLocaleTimeString([], { hourCycle: "h23" });
 
-export async function get(path, query) {
-  const response = await fetch(address(path, query), { signal: AbortSignal.timeout(10000) });
-  if (response.status === 404) return null;
-  if (!response.ok) throw new Error(await response.text());
-  return response.json();
+export function element(tag, className, text = "") {
+  return Object.assign(document.createElement(tag), { className, textContent: text });
+}
+
+export function setText(target, text) {
+  if (target.textContent !== String(text)) target.textContent = text;
 }
 
 export function fill(root, fields) {
-  for (const [name, value] of Object.entries(fields)) {
-    const element = $(`[data-field=${name}]`, root);
-    if (element.textContent !== String(value)) element.textContent = value;
-  }
+  for (const [name, value] of Object.entries(fields)) setText($(`[data-field=${name}]`, root), value);
+}
+
+/** Puts an element at a point or over a box, given in shares of its parent. */
+export function place(target, [left, top, right, bottom]) {
+  const size = right === undefined ? {} : { width: right - left, height: bottom - top };
+  for (const [name, share] of Object.entries({ left, top, ...size })) target.style[name] = `${100 * share}%`;
+  return target;
 }
 
 /** Makes `parent` hold one element for each item, in order. Elements that stay are kept, with their pictures. */
 export function sync(parent, items, keyOf, make, update) {
-  const known = new Map([...parent.children].map((element) => [element.dataset.key, element]));
-  const keys = new Set(items.map(keyOf));
-  for (const [key, element] of known) if (!keys.has(key)) element.remove();
+  const known = new Map([...parent.children].map((child) => [child.dataset.key, child]));
+  const wanted = new Map(items.map((item, index) => [String(keyOf(item, index)), item]));
+  for (const [key, child] of known) if (!wanted.has(key)) child.remove();
   let next = parent.firstElementChild;
-  for (const item of items) {
-    const element = known.get(keyOf(item)) ?? make(item);
-    element.dataset.key = keyOf(item);
-    update(element, item);
-    if (element === next) next = next.nextElementSibling;
-    else parent.insertBefore(element, next);
+  for (const [key, item] of wanted) {
+    const child = known.get(key) ?? make(item);
+    child.dataset.key = key;
+    update(child, item);
+    if (child === next) next = next.nextElementSibling;
+    else parent.insertBefore(child, next);
   }
-}
-
-export function duration(seconds) {
-  if (seconds < 120) return `${seconds} s`;
-  return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${Math.round(seconds / 3600)} h`;
-}
-
-export const share = ({ kept, suppressed }) => suppressed / (kept + suppressed);
-export const percent = (part) => (Number.isFinite(part) ? `${Math.round(part * 100)}%` : "–");
-
-export function showState(root, camera) {
-  root.dataset.state = camera.state;
-  const silence = camera.state === "silent" ? ` ${duration(camera.silent_s)}` : "";
-  fill(root, { id: camera.id, state: camera.state.replace("_", " ") + silence });
 }

@@ -1,39 +1,57 @@
 // The grid of cameras. Only tiles that can be seen fetch pictures, so hundreds cost no more than a screenful.
-import { $, clone, fill, get, percent, share, showState, sync } from "./common.js";
+import { get } from "./api.js";
+import { $, clone, fill, setText, sync } from "./common.js";
+import { count, percent, share } from "./format.js";
+import { link, param, setParams } from "./route.js";
 import { refresh } from "./screen.js";
+import { isTroubled, showState } from "./states.js";
 
+const view = $("#fleet");
 const inView = new Set();
 const observer = new IntersectionObserver((entries) => {
   for (const { target, isIntersecting } of entries) inView[isIntersecting ? "add" : "delete"](target);
 });
 const natural = new Intl.Collator(undefined, { numeric: true });
-const troubled = (camera) => ["silent", "unreadable"].includes(camera.state);
+const needsLook = (camera) => isTroubled(camera) || camera.revealed > 0;
 let cameras = [];
+let scrolledTo = 0;
+
+const filters = () => ({ find: $("#search").value, state: $("#state").value });
+export const lastAddress = () => link(Object.entries(filters()).filter(([, value]) => value));
+
+function isWanted(camera) {
+  const { find, state } = filters();
+  const inState = state === "trouble" ? needsLook(camera) : !state || camera.state === state;
+  return inState && camera.id.toLowerCase().includes(find.trim().toLowerCase());
+}
 
 function makeTile(camera) {
   const tile = clone("tile");
-  tile.href = `#${new URLSearchParams({ camera: camera.id })}`;
+  tile.href = link({ camera: camera.id });
   tile.title = camera.id;
   observer.observe(tile);
   return tile;
 }
 
 function updateTile(tile, camera) {
-  const wanted = $("#search").value.trim().toLowerCase();
-  tile.hidden = !`${camera.id}\n${camera.state.replace("_", " ")}`.toLowerCase().includes(wanted);
+  tile.camera = camera;
+  tile.hidden = !isWanted(camera);
   showState(tile, camera);
-  const rate = share(camera);
+  const rate = camera.fps ? share(camera) : NaN;
+  const refused = camera.sending && camera.dead_letters / (camera.dead_letters + camera.frames);
   fill(tile, {
-    rate: Number.isNaN(rate) ? "no detections" : `${percent(rate)} suppressed`,
-    fps: `${camera.fps.toFixed(1)} fps`,
+    rate: Number.isFinite(rate) ? `${percent(rate)} suppressed` : camera.fps ? "no detections" : "",
+    fps: camera.fps ? `${camera.fps.toFixed(1)} fps` : "",
+    refused: refused >= 0.01 ? `${percent(refused)} of frames refused` : "",
+    revealed: camera.revealed ? `${camera.revealed} hidden, then alive` : "",
   });
   $(".bar", tile).classList.toggle("idle", Number.isNaN(rate));
   $(".bar div", tile).style.width = `${100 * (rate || 0)}%`;
 }
 
-export function draw() {
+function draw() {
   const total = (name) => cameras.reduce((sum, camera) => sum + camera[name], 0);
-  const needLook = cameras.filter(troubled).length;
+  const needLook = cameras.filter(needsLook).length;
   fill($(".overview"), {
     cameras: cameras.length,
     troubled: needLook,
@@ -43,15 +61,28 @@ export function draw() {
   $("[data-field=troubled]").classList.toggle("trouble", needLook > 0);
   sync($("#grid"), cameras, (camera) => camera.id, makeTile, updateTile);
   $("#grid").classList.toggle("many", cameras.length > 12);
-  $("#empty").hidden = Boolean($(".tile:not([hidden])"));
-  $("#empty").textContent = cameras.length
-    ? "No camera matches."
-    : "No events yet. A camera appears here once bem run has handled its first frame.";
+  const none = "No events yet. A camera appears here once bem run has handled its first frame.";
+  setText($("#empty"), $(".tile:not([hidden])") ? "" : cameras.length ? "No camera matches." : none);
 }
 
-export async function update() {
+export function enter() {
+  $("#search").value = param("find") ?? "";
+  $("#state").value = param("state") ?? "";
+  if (cameras.length) draw();
+  scrollTo(0, scrolledTo);
+}
+
+export function leave() {
+  scrolledTo = scrollY;
+}
+
+export async function update({ revealed, recalling }) {
   cameras = await get("cameras");
-  cameras.sort((a, b) => troubled(b) - troubled(a) || natural.compare(a.id, b.id));
+  cameras.sort((a, b) => needsLook(b) - needsLook(a) || natural.compare(a.id, b.id));
+  fill(view, {
+    alive: revealed ? `${count(revealed, "hidden thing")} turned out to be alive in the last 24 hours.` : "",
+    recalling: recalling ? "Still reading older events, so cameras that died long ago may be missing." : "",
+  });
   draw();
 }
 
@@ -60,6 +91,11 @@ export async function updatePictures() {
   const due = [...inView].sort((a, b) => (a.refreshed ?? 0) - (b.refreshed ?? 0)).slice(0, 4);
   await Promise.all(due.map((tile) => {
     tile.refreshed = performance.now();
-    return refresh($(".screen", tile), tile.dataset.key);
+    return refresh($(".screen", tile), tile.camera);
   }));
 }
+
+$(".filters", view).addEventListener("input", () => {
+  setParams(filters());
+  draw();
+});

@@ -1,0 +1,94 @@
+// What operators have set for a camera: its layout and its marks.
+import { command } from "./api.js";
+import { $, clone, element, fill, setText, sync } from "./common.js";
+import * as editor from "./editor.js";
+import { clock, duration, isDate } from "./format.js";
+import { KINDS, drawShapes, toShapes } from "./shapes.js";
+
+const panel = $("#setup");
+const overlay = $("#camera .overlay");
+const SOURCES = {
+  settings: "This layout comes from the settings. One that is saved here replaces it.",
+  command: "This layout was saved here or sent by command. It replaces that of the settings, which is not used.",
+};
+/** Of the camera in view. */
+let visit = null;
+
+function describe({ kind, name, loiter_s }) {
+  return `${KINDS[kind]} ${name}${loiter_s ? `, loitering after ${duration(loiter_s)}` : ""}`;
+}
+
+function updateMark(row, { mark_id, verdict, label, ts_ms, number }) {
+  const what = `${number}. ${verdict === "real" ? "Real" : "Not real"}${label ? `: ${label}` : ""}`;
+  fill(row, { what, when: isDate(ts_ms) ? clock(ts_ms) : "" });
+  $("button", row).onclick = () => send({ action: "unmark", mark_id });
+}
+
+function draw() {
+  const { setup } = visit;
+  const shapes = setup ? toShapes(setup.layout) : [];
+  const marks = setup?.marks.map((mark, index) => ({ ...mark, number: index + 1 })) ?? [];
+  if (!editor.isEditing()) drawShapes(overlay, shapes, marks);
+  $("#shapes").replaceChildren(...shapes.map((shape) => element("li", shape.kind, describe(shape))));
+  sync($("#marks"), marks, (mark) => mark.mark_id, () => clone("mark-row"), updateMark);
+  fill(panel, { source: SOURCES[setup?.layout_source] ?? "", toml: setup?.toml ?? "" });
+  panel.classList.toggle("known", Boolean(setup));
+  $("#revert").hidden = setup?.layout_source !== "command";
+}
+
+/** Returns the camera's setup if the command was done, and otherwise shows why not. */
+async function send(fields) {
+  const mine = visit;
+  setText($("#setup-problem"), "");
+  panel.inert = fields.action !== "describe";
+  try {
+    return (await command({ camera_id: mine.id, ...fields }, mine.leaving.signal)).setup;
+  } catch (error) {
+    if (mine === visit) setText($("#setup-problem"), error.message);
+  } finally {
+    panel.inert = false;
+  }
+}
+
+function stopEditing() {
+  editor.stop();
+  if (visit) draw();
+}
+
+async function edit() {
+  $("#edit").disabled = true;
+  const setup = await send({ action: "describe" }); // the settings may have changed since
+  $("#edit").disabled = false;
+  if (setup) editor.start(overlay, setup.layout, async (layout) => (await send({ action: "set_layout", layout })) && stopEditing());
+}
+
+export function enter(id) {
+  visit = { id, leaving: new AbortController(), setup: null, asked: false };
+  setText($("#setup-problem"), "");
+  draw();
+}
+
+export function leave() {
+  visit.leaving.abort();
+  visit = null;
+  editor.stop();
+}
+
+/** Asking the service is writing to Kafka, so a viewer sees only what it last told somebody else. */
+export function update({ setup }, { role, outage_s, behind_s }) {
+  if (role === "operator" && !visit.asked && !outage_s && !behind_s) {
+    visit.asked = true;
+    send({ action: "describe" });
+  }
+  fill(panel, { reported: setup ? `As the service reported it, ${clock(1000 * setup.at)}.` : "" });
+  const drawn = JSON.stringify([{ ...setup, at: 0 }, overlay.clientWidth, overlay.clientHeight]);
+  if (drawn === visit.drawn) return;
+  Object.assign(visit, { setup, drawn });
+  draw();
+}
+
+$("#edit").addEventListener("click", edit);
+$("#cancel").addEventListener("click", stopEditing);
+$("#revert").addEventListener("click", () => {
+  if (confirm("Drop this layout, and use that of the settings again?")) send({ action: "set_layout" });
+});
