@@ -43,10 +43,10 @@ class Outbox(Generic[T]):
 
     def next(self) -> tuple[list[Pending[T]], float]:
         """What to send next as one message, and the time from which it may go."""
-        ready = [pending for pending in self.waiting if not pending.stands_aside]
-        ready = ready or sorted(self.waiting, key=lambda pending: pending.failures)
-        if not ready:
+        if not self.waiting:
             return [], float("inf")
+        ready = [pending for pending in self.waiting if not pending.stands_aside]
+        ready = ready or [min(self.waiting, key=lambda pending: pending.failures)]
         first = ready[0]
         together = self._digests and not first.strikes
         # One bad message must not delay a new one, but many that fail mean a receiver that is down.
