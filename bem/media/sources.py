@@ -24,6 +24,8 @@ from bem.media.video import DEFAULT_FPS, Video
 
 WEBCAM_FORMATS = {"darwin": "avfoundation", "win32": "dshow"}
 MOST_PIXELS_TO_STRETCH = 50_000_000
+Capture = bytes | av.VideoFrame
+"""A JPEG or PNG file, or a frame as the video's decoder gives it."""
 
 
 class Source:
@@ -91,17 +93,26 @@ class Source:
     ) -> Iterator[Frame]:
         """Frames numbered and timed from 0. `max_side` shrinks video, but not JPEG or PNG bytes."""
         camera_id = camera_id or self.name
-        seq, due = 0, 0.0
+        for seq, (ts_ms, capture) in enumerate(self.captures(max_fps)):
+            yield Frame(camera_id, f"{camera_id}/{seq}", seq, ts_ms, self.image_of(capture, max_side))
+
+    def captures(self, max_fps: float | None = None) -> Iterator[tuple[int, Capture]]:
+        """Frames with their milliseconds, before any work is spent on their pixels."""
+        due = 0.0
         for seconds, item in self._timed(max_fps or self.fps):
             if max_fps:
                 step = 1 / max_fps
                 if due - 2 * step < seconds < due - 1e-3:
                     continue
                 due = due + step if abs(seconds - due) < step else seconds + step
-            item = read_image(item) if isinstance(item, Path) else item
-            image = self._from_bytes(item) if isinstance(item, bytes) else self._from_video(item, max_side)
-            yield Frame(camera_id, f"{camera_id}/{seq}", seq, round(seconds * 1000), image)
-            seq += 1
+            yield round(seconds * 1000), read_image(item) if isinstance(item, Path) else item
+
+    def image_of(self, capture: Capture, max_side: int | None) -> bytes | Picture:
+        """Upright, and with square pixels."""
+        if isinstance(capture, bytes):
+            return self._from_bytes(capture)
+        picture = self._reformatter.reformat(capture, *self.size_for(capture, max_side), "bgr24", threads=1)
+        return np.ascontiguousarray(np.rot90(picture.to_ndarray(), round(capture.rotation / 90)))
 
     def _timed(self, snapshot_fps: float) -> Iterator[tuple[float, Path | bytes | av.VideoFrame]]:
         if isinstance(self._reader, Video):
@@ -112,17 +123,15 @@ class Source:
         else:
             yield from ((index / self.fps, file) for index, file in enumerate(self.files))
 
-    def _from_video(self, frame: av.VideoFrame, max_side: int | None) -> Picture:
-        """Upright, and with square pixels."""
+    def size_for(self, frame: av.VideoFrame, max_side: int | None) -> Size:
+        """The size at which its pixels are square, before it is turned upright."""
         turns = round(frame.rotation / 90)
 
         def turned(width: int, height: int) -> Size:
             return (height, width) if turns % 2 else (width, height)
 
         stated = turned(round(frame.width * self._pixel_aspect), frame.height)
-        width, height = turned(*within(self._true_size(turned(frame.width, frame.height), stated), max_side))
-        picture = self._reformatter.reformat(frame, width, height, "bgr24", threads=1).to_ndarray()
-        return np.ascontiguousarray(np.rot90(picture, turns))
+        return turned(*within(self._true_size(turned(frame.width, frame.height), stated), max_side))
 
     def _from_bytes(self, image: bytes) -> bytes | Picture:
         """Untouched, unless it has to be stretched."""

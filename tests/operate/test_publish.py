@@ -181,7 +181,8 @@ def test_hls_keeps_its_own_steps_although_it_comes_in_segments(settings, tmp_pat
     ) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         source = f"gate=http://127.0.0.1:{server.server_port}/a.m3u8"
-        with Process([*BEM, "publish", "--aspect", "2:1", source], env=environment(settings)) as publisher:
+        command = [*BEM, "publish", "--aspect", "2:1", "--no-skip-unchanged", source]
+        with Process(command, env=environment(settings)) as publisher:
             publisher.wait_for(lambda: len(frames(settings)["gate"]) >= 20, "the frames")
         server.shutdown()
     sent = frames(settings)["gate"][:20]

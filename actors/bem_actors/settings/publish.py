@@ -23,6 +23,9 @@ class Caps(SourceOptions):
         f"0: never. Unset: {LIVE_MAX_SIDE} for a live camera, never for a file.",
     )
     quality: int = Field(default=85, ge=1, le=100, description="JPEG quality, where a frame is encoded.")
+    skip_unchanged: bool = Field(
+        default=True, description="While nothing changes, a live camera sends a frame only every 2 s."
+    )
 
 
 class SourceSettings(Caps):

@@ -30,6 +30,11 @@ if TYPE_CHECKING:
 )
 @click.option("--quality", type=click.IntRange(1, 100), help="JPEG quality.  [default: 85]")
 @click.option(
+    "--skip-unchanged/--no-skip-unchanged",
+    default=None,
+    help="While nothing changes, send a live camera's frame only every 2 s (the default), or send all.",
+)
+@click.option(
     "--realtime/--no-realtime", default=None, help="Send files at their own speed (the default), or at once."
 )
 @click.option("--loop", is_flag=True, default=None, help="Start files again when they end.")
@@ -42,7 +47,7 @@ def command(
 
     A SOURCE is an rtsp:// or http:// address, a webcam (0, /dev/video0), a video file or a folder of images.
     With none, the cameras are those under [publish.cameras] in the config file, which also keeps passwords
-    out of the process list. A live camera that drops is tried again, with back-off.
+    out of the process list, and may be edited while this runs. A live camera that drops is tried again.
 
     \b
       bem publish gate=rtsp://127.0.0.1:8554/gate yard.mp4
@@ -50,8 +55,10 @@ def command(
     import cv2
 
     from bem_actors.kafka.topics import ensure_topics
+    from bem_actors.settings import load_settings
     from bem_cli.publishing.arguments import cameras_from, check_cameras
     from bem_cli.publishing.publisher import Publisher
+    from bem_cli.publishing.reloading import ConfigWatcher
 
     logging.basicConfig(format="%(asctime)s %(message)s", level=logging.INFO)
     cv2.setNumThreads(1)  # each camera has a thread already
@@ -64,11 +71,17 @@ def command(
     check_cameras(cameras)
     ensure_topics(settings)
 
+    config, watcher = click.get_current_context().params["config"], None
+    if config and config.is_file() and not sources:  # a pipe can be read only once
+        watcher = ConfigWatcher(config, lambda: load_settings(config).publish.model_copy(update=given))
+
     interrupt_on_termination()
     publisher = Publisher(settings, cameras)
     with suppress(KeyboardInterrupt), publisher:
         while publisher.is_running():  # Ctrl-C in a join would mark that thread as ended
             time.sleep(0.05)
+            if watcher:
+                watcher.check(publisher.update)
     faulty = []
     for camera in publisher.cameras:
         missing = camera.lost + camera.sender.unconfirmed

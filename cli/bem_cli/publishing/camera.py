@@ -7,14 +7,14 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bem.core.frame import Frame
 from bem.errors import BemError, SourceError
 from bem.media.addresses import is_live, redact
-from bem.media.sources import Source
+from bem.media.sources import Capture, Source
 from bem_actors.settings import Settings
-from bem_actors.settings.publish import SourceSettings
-from bem_cli.publishing.encode import frame_bytes
+from bem_actors.settings.publish import PublishSettings, SourceSettings
+from bem_cli.publishing.captures import CaptureEncoder
 from bem_cli.publishing.sender import FrameSender, NotSent
+from bem_cli.publishing.thinning import Thinning
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +51,11 @@ class CameraPublisher(threading.Thread):
         self.lost = 0
         self._seq = self._ts_ms = 0
 
+    def is_set_as(self, source: SourceSettings, publish: PublishSettings) -> bool:
+        """Whether it would be started just as it was."""
+        same_place = source.source.get_secret_value() == self._location
+        return same_place and publish.caps_for(source, self._live).model_dump() == self._caps.model_dump()
+
     def run(self) -> None:
         try:
             self._follow_camera() if self._live else self._play_file()
@@ -75,10 +80,12 @@ class CameraPublisher(threading.Thread):
             with Source(self._location, folder_rate or None, options=self._caps) as source:
                 begins_ms = max(_now_ms(), self._ts_ms + round(1000 / source.fps))
                 began = time.monotonic() + (begins_ms - _now_ms()) / 1000
-                for frame in self._frames(source):
+                encoder = CaptureEncoder(source, self._caps, self._settings.max_pixels)
+                for own_ms, capture in self._captures(source):
                     if self._settings.publish.realtime:
-                        self.stopping.wait(began + frame.ts_ms / 1000 - time.monotonic())
-                    self._send(frame, begins_ms + frame.ts_ms)
+                        self.stopping.wait(began + own_ms / 1000 - time.monotonic())
+                    self._ts_ms = begins_ms + own_ms
+                    self._send(encoder.encode(capture))
             if not self._settings.publish.loop:
                 return
 
@@ -104,21 +111,25 @@ class CameraPublisher(threading.Thread):
 
     def _relay(self, source: Source) -> None:
         """Times keep the camera's own steps, free of the network's jitter, but stay close to our clock."""
-        previous_ms = None
-        for frame in self._frames(source):
+        settings, previous_ms = self._settings, None
+        encoder = CaptureEncoder(source, self._caps, settings.max_pixels)
+        thinning = Thinning() if self._caps.skip_unchanged else None
+        for own_ms, capture in self._captures(source):
             now = _now_ms()
             if previous_ms is None:
                 stepped = max(self._ts_ms, now - MAX_DRIFT_MS // 2)
             else:
-                stepped = self._ts_ms + max(frame.ts_ms - previous_ms, 1)
-            previous_ms = frame.ts_ms
+                stepped = self._ts_ms + max(own_ms - previous_ms, 1)
+            previous_ms = own_ms
             if source.comes_in_bursts and 0 < stepped - now < LONGEST_WAIT_MS:
                 self.stopping.wait((stepped - now) / 1000)
                 now = stepped
-            self._send(frame, min(max(stepped, now - MAX_DRIFT_MS), now))
+            self._ts_ms = min(max(stepped, now - MAX_DRIFT_MS), now)
+            if thinning is None or thinning.wants(encoder.thumbnail(capture, settings.imgsz), self._ts_ms):
+                self._send(encoder.encode(capture))
 
-    def _frames(self, source: Source) -> Iterator[Frame]:
-        for frame in source.frames(self.camera_id, self._caps.fps, self._caps.max_side):
+    def _captures(self, source: Source) -> Iterator[tuple[int, Capture]]:
+        for timed in source.captures(self._caps.fps):
             # A file can wait for room. A camera cannot.
             while not (room := self._has_room(self.camera_id, self.sender.sent)) and not self._live:
                 if self.stopping.wait(0.02):
@@ -126,15 +137,11 @@ class CameraPublisher(threading.Thread):
             if self.stopping.is_set():
                 return
             if room:
-                yield frame
+                yield timed
 
-    def _send(self, frame: Frame, ts_ms: int) -> None:
-        self._ts_ms = ts_ms
+    def _send(self, image: bytes) -> None:
         try:
-            image = frame_bytes(
-                frame.image, self._caps.quality, self._caps.max_side, self._settings.max_pixels
-            )
-            self.sender.send(self.camera_id, image, self._seq, ts_ms)
+            self.sender.send(self.camera_id, image, self._seq, self._ts_ms)
         except NotSent as error:
             self._lose(error)
         self._seq += 1

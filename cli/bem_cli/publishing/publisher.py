@@ -1,5 +1,6 @@
 """Several cameras over one Kafka producer."""
 
+import logging
 import time
 from collections.abc import Mapping
 from contextlib import closing, suppress
@@ -10,9 +11,12 @@ from kafka.errors import KafkaTimeoutError
 from bem_actors.kafka import clients
 from bem_actors.kafka.topic_checks import topic_settings
 from bem_actors.settings import Settings
-from bem_actors.settings.publish import SourceSettings
+from bem_actors.settings.publish import PublishSettings, SourceSettings
+from bem_cli.publishing.arguments import check_cameras
 from bem_cli.publishing.camera import CameraPublisher, HasRoom
 from bem_cli.publishing.sender import LINGER, FrameSender
+
+log = logging.getLogger(__name__)
 
 CLOSING_S = 3
 FOR_EVER_MS = 2**31 - 1
@@ -26,10 +30,32 @@ class Publisher:
     ) -> None:
         self._producer = clients.producer(settings, delivery_timeout_ms=FOR_EVER_MS, **LINGER)
         self._topic, self._max_bytes = settings.topics.frames, _largest_frame(settings)
+        self._settings, self._has_room = settings, has_room
         self.cameras = [
             CameraPublisher(camera_id, source, settings, self.sender(), has_room)
             for camera_id, source in cameras.items()
         ]
+        """All that it has had, with those that were removed."""
+
+    def update(self, publish: PublishSettings) -> None:
+        """Starts, stops and restarts cameras to match. If it raises BemError, nothing has changed."""
+        current = {camera.camera_id: camera for camera in self.cameras if not camera.stopping.is_set()}
+        new = {
+            camera_id: source
+            for camera_id, source in publish.cameras.items()
+            if not (camera_id in current and current[camera_id].is_set_as(source, publish))
+        }
+        check_cameras(new)
+        for camera_id in sorted(current.keys() - publish.cameras.keys()):
+            log.info("%r: removed", camera_id)
+            current[camera_id].stopping.set()
+        settings = self._settings.model_copy(update={"publish": publish})
+        for camera_id, source in new.items():
+            log.info("%r: %s", camera_id, "changed" if camera_id in current else "added")
+            if camera_id in current:
+                current[camera_id].stopping.set()
+            self.cameras.append(CameraPublisher(camera_id, source, settings, self.sender(), self._has_room))
+            self.cameras[-1].start()
 
     def sender(self) -> FrameSender:
         return FrameSender(self._producer, self._topic, self._max_bytes)
