@@ -1,8 +1,12 @@
+from itertools import islice
+
 import cv2
 import numpy as np
 import pytest
 
 from bem_actors.kafka.topics import ensure_topics
+from bem_actors.settings import Settings
+from bem_cli.doctor.checks import examine
 from bem_cli.main import main
 from tests.detectors.models import real_model
 from tests.operate.helpers import bem
@@ -54,6 +58,19 @@ def test_every_fault_is_named_with_its_remedy(broker, refusing):
     for part, remedy in remedies.items():
         assert findings(done)[part].startswith("FAULT") and remedy in findings(done)[part]
     assert "hunter2" not in done.stdout + done.stderr
+
+
+def test_settings_for_a_camera_that_is_not_listed_get_a_warning(refusing):
+    settings = Settings(
+        bootstrap=refusing,
+        cameras={"gate-*": {}, "gate-1": {}, "Gate1": {}},
+        notify={"guard": {"cameras": ["shop-*"]}},
+        publish={"cameras": {"gate-1": {"source": "gate.mp4"}}},
+    )
+    config, misspelt, unknown = islice(examine(settings), 3)
+    assert (config.verdict, misspelt.verdict, unknown.verdict) == ("ok", "warning", "warning")
+    assert misspelt.text.startswith("[cameras.Gate1]") and "did you mean 'gate-1'" in misspelt.text
+    assert unknown.text.startswith("'shop-*' in [notify.guard]")
 
 
 @pytest.mark.parametrize("name", main.list_commands(None))

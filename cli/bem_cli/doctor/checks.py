@@ -27,6 +27,8 @@ from bem_actors.kafka.topics import partition_counts, topic_problems
 from bem_actors.settings import Settings
 from bem_actors.settings.publish import SourceSettings
 from bem_actors.supervision import cluster
+from bem_cli.doctor.names import stray_names
+from bem_cli.notifying.receivers import open_receiver
 from bem_cli.publishing.arguments import check_cameras
 from bem_cli.watch.access import check_exposure
 
@@ -39,6 +41,7 @@ class CheckResult(NamedTuple):
 
 def examine(settings: Settings) -> Iterator[CheckResult]:
     yield _check("config", lambda: _config(settings))
+    yield from (CheckResult("config", "warning", text) for text in stray_names(settings))
     yield (kafka := _check("kafka", lambda: _kafka(settings)))
     if kafka.verdict == "ok":
         yield _check("topics", lambda: _topics(settings))
@@ -64,6 +67,9 @@ def _check(part: str, check: Callable[[], str]) -> CheckResult:
 
 def _config(settings: Settings) -> str:
     check_exposure(settings.watch)
+    for name, wishes in settings.notify.items():
+        if wishes.url:  # otherwise only `bem notify` may have been given it
+            open_receiver(name, wishes)
     return f"valid; set: {', '.join(sorted(settings.model_fields_set)) or 'nothing'}"
 
 
