@@ -70,6 +70,15 @@ services:
     env_file: [{path: cameras.env, required: false, format: raw}]
     depends_on: {kafka: {condition: service_healthy}}
 
+  notify:
+    <<: *bem
+    profiles: [alerts]
+    command: [notify]
+    environment: *settings
+    env_file: [{path: alerts.env, required: false, format: raw}]
+    stop_grace_period: 20s
+    depends_on: {bem: {condition: service_healthy}}
+
   watch:
     <<: *bem
     command: [watch, --host, 0.0.0.0, --port, "8080"]

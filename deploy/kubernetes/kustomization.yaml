@@ -2,7 +2,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: bem
-resources: [ray.yaml, service.yaml, watch.yaml, network.yaml, monitor.yaml, rules.yaml]
+resources: [ray.yaml, service.yaml, watch.yaml, notify.yaml, network.yaml, monitor.yaml, rules.yaml]
 configMapGenerator:
   - {name: bem, files: [bem.toml]}
 images:

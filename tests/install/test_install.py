@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.files.media import IMGSZ, read_lines, scene_pictures, write_video
+from tests.notify.receivers import Hooks
 from tests.operate.helpers import ROOT, Process
 from tests.programs import need
 from tests.support import RunningService, environment, free_port, isolated_settings, wait_for
@@ -89,6 +90,16 @@ def test_the_light_install_feeds_and_follows_a_service(full, light, settings):
         with Process([light.bem, "watch", "--port", free_port()], env=environment(settings)) as page:
             wait_for(lambda: "live page is at" in page.output() or page.popen.poll(), "the page")
             assert page.popen.poll() is None
+        with Hooks() as hooks:
+            urls = (
+                f"{hooks.url}/hook",
+                f"mqtt://127.0.0.1:{free_port()}/bem",
+                hooks.url.replace("http", "json"),
+            )
+            with Process([light.bem, "notify", *urls], env=environment(settings)) as notify:
+                notify.wait_for(
+                    lambda: notify.output().count("sending") == len(urls), "each kind of receiver"
+                )
 
 
 def test_the_light_install_is_small_and_says_what_it_lacks(light, settings):

@@ -209,13 +209,20 @@ def test_the_log_names_each_cause_and_no_secret(run):
     assert SECRET not in run.log and "Traceback" not in run.log
 
 
-def test_one_receiver_on_the_command_line_can_be_sent_the_past(settings):
-    ensure_topics(settings)
-    publish(settings, events("gone/0/0"))
+def test_one_receiver_on_the_command_line_is_sent_the_past_with_pictures_from_a_json_topic(broker):
+    fields = {"picture": "jpeg", "camera": "id"}
+    settings = isolated_settings(broker, partitions=1, frames_topic="their-frames", frames_json=fields)
+    with closing(clients.producer(settings)) as producer, closing(clients.admin(settings)) as admin:
+        admin.create_topics({"their-frames": {"num_partitions": 1, "replication_factor": 1}})
+        ensure_topics(settings)
+        frame = {"id": "gate", "jpeg": base64.b64encode(CROP).decode()}
+        producer.send("their-frames", json.dumps(frame).encode()).get(60)
+    publish(settings, events("their-frames/0/0"))
     with Hooks() as hooks:
         command = [*BEM, "notify", f"{hooks.url}/hook", "--since=1h", "--type=exited", "--type=offline"]
         with Process(command, env=environment(settings)) as notify:
             notify.wait_for(lambda: hooks.ids("hook") == ["exited", "offline"], "both events")
+    assert picture_of(hooks.taken["hook"][0]).shape == (16, 8, 3)
 
 
 @pytest.mark.parametrize(

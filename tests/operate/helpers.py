@@ -25,7 +25,7 @@ SECRETS = {"WATCH_TOKEN": "a-token-of-some-length", "GRAFANA_PASSWORD": "a-passw
 
 
 def compose_config(*files, secrets=SECRETS):
-    command = [need("docker-compose"), "--env-file", os.devnull, "--profile", "cameras"]
+    command = [need("docker-compose"), "--env-file", os.devnull, "--profile=cameras", "--profile=alerts"]
     command += [f"--file={DEPLOY / name}" for name in ("compose.yaml", *files)]
     return subprocess.run(
         [*command, "config", "--format", "json"], env=secrets, capture_output=True, text=True

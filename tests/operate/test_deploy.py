@@ -75,9 +75,10 @@ def test_kubernetes_resources_are_valid(resources):
     assert not [resource for resource in resources if resource["kind"] in ("Secret", "Service", "Ingress")]
 
 
-@pytest.mark.parametrize("kind", ["StatefulSet", "Deployment"])
-def test_the_pods_settings_load(resources, monkeypatch, kind):
-    pod = next(resource["spec"]["template"]["spec"] for resource in resources if resource["kind"] == kind)
+@pytest.mark.parametrize("command", ["run", "watch", "notify"])
+def test_the_pods_settings_load(resources, monkeypatch, command):
+    pods = (r["spec"]["template"]["spec"] for r in resources if r["kind"] in ("StatefulSet", "Deployment"))
+    [pod] = (pod for pod in pods if command in pod["containers"][0]["args"][0].split())
     for variable in pod["containers"][0]["env"]:
         monkeypatch.setenv(variable["name"], variable.get("value", "from-a-secret-or-the-pod"))
     settings = load_settings(DEPLOY / "kubernetes/bem.toml")

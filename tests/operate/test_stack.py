@@ -1,6 +1,6 @@
 """The Compose stack's own commands, variables and files, run as plain processes on loopback.
 
-An RTSP camera feeds it; the examples, the live page and Prometheus read from it.
+An RTSP camera feeds it; the examples, the live page, a webhook and Prometheus read from it.
 """
 
 import json
@@ -23,6 +23,7 @@ from bem_actors.kafka.lag import group_lag
 from bem_actors.settings import Settings
 from bem_cli.broker.jars import kafka_jars
 from bem_cli.broker.server import JVM_OPTIONS
+from tests.notify.receivers import Hooks
 from tests.operate.helpers import DEPLOY, ROOT, SECRETS, Process, RtspCamera, accepts, compose_config, records
 from tests.programs import need
 from tests.support import BEM, free_port, wait_for
@@ -99,6 +100,8 @@ def stack(tmp_path_factory, weights):
         service = stack.start("bem", BEM, BEM_MODELS=str(weights.parent))
         service.wait_for(lambda: stack.is_healthy("bem"), "the service")
         stack.start("watch", BEM)
+        stack.hooks = stack.enter_context(Hooks())
+        stack.start("notify", BEM, BEM_NOTIFY__GUARD__URL=f"{stack.hooks.url}/guard")
 
         def has_come():
             events = [json.loads(record.value) for record in records(settings, settings.topics.objects)]
@@ -130,6 +133,12 @@ def panel_queries():
         for panel in json.loads(path.read_text())["panels"]:
             for target in panel.get("targets", []):
                 yield f"{path.stem}: {panel['title']}", target["expr"]
+
+
+def test_a_webhook_gets_the_walker_with_a_picture(stack):
+    wait_for(
+        lambda: any(m.get("zones") == ["door"] and m["picture"] for m in stack.hooks.taken["guard"]), "it"
+    )
 
 
 def test_every_panel_has_data(stack):
