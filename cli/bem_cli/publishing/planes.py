@@ -1,5 +1,7 @@
 """A decoded video frame as the planes of a JPEG. The way through BGR costs as much as the encoding does."""
 
+from typing import cast
+
 import av
 import cv2
 import numpy as np
@@ -58,7 +60,8 @@ def _from_rgb(red: float, blue: float) -> Array:
 
 def _plane(frame: av.VideoFrame, number: int) -> Picture:
     plane = frame.planes[number]
-    return np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]
+    values: Picture = np.frombuffer(cast(bytes, plane), np.uint8)
+    return values.reshape(-1, plane.line_size)[: plane.height, : plane.width]
 
 
 def _halved(plane: Picture) -> Picture:
