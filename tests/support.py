@@ -11,6 +11,7 @@ import urllib.error
 import urllib.request
 import uuid
 from contextlib import closing
+from datetime import datetime
 from pathlib import Path
 
 from pydantic import SecretStr
@@ -56,7 +57,7 @@ def environment(settings):
     variables = {}
     for name, value in settings.model_dump(exclude_unset=True, exclude_none=True).items():
         text = json.dumps(value, default=plain)
-        variables[f"BEM_{name.upper()}"] = str(value) if isinstance(value, str | Path) else text
+        variables[f"BEM_{name.upper()}"] = str(value) if isinstance(value, str | Path | datetime) else text
     return os.environ | variables
 
 

@@ -13,6 +13,7 @@ from grafana_foundation_sdk.models import dashboard as models
 SOURCE = common.DataSourceRef(type_val="prometheus", uid="${datasource}")
 CAMERA = 'camera="$camera"'
 SUPPRESSED = 'outcome="suppressed"'
+WHOLE_PICTURE = 'zone=""'
 TO_CAMERA = "/d/bem-camera?var-camera=${__field.labels.camera:percentencode}&${__url_time_range}"
 FRESH = "and on (camera, instance) time() - bem_last_frame_timestamp_seconds < 120"
 """A service goes on showing a camera that has fallen silent, or moved to another service."""
@@ -89,7 +90,10 @@ def _suppression_charts(*only: str) -> list[Any]:
 
 
 def _counts(title: str, about: str, metric: str, by: str, *only: str) -> Any:
-    panel = chart(title, "short", about, {f"{{{{{by}}}}}": rate(metric, *only, by=by, over="increase")})
+    return _bars(chart(title, "short", about, {f"{{{{{by}}}}}": rate(metric, *only, by=by, over="increase")}))
+
+
+def _bars(panel: Any) -> Any:
     return panel.draw_style(common.GraphDrawStyle.BARS).fill_opacity(80)
 
 
@@ -99,6 +103,30 @@ def _activity_charts(*only: str) -> list[Any]:
         _counts("Object events", "What alerting systems read.", "bem_object_events_total", "type", *only),
         chart("Pixels skipped", "percentunit", "Rain and shaking lower it.", {"skipped": skipped(*only)}),
         chart("Throughput", "short", "Frames a second.", {"frames": rate("bem_frames_total", *only)}),
+    ]
+
+
+def occupancy(*matchers: str, by: str) -> str:
+    """A camera that moves to another service is shown by both for a moment."""
+    return f"sum by ({by}) (max by (camera, zone, label) (bem_occupancy{{{','.join(matchers)}}}))"
+
+
+def unwell(kind: str, *only: str) -> str:
+    """A service from which a camera has moved may still think it unwell."""
+    return f"min by (camera) (bem_camera_{kind}{{{','.join(only)}}})"
+
+
+def _operator_charts(*only: str) -> list[Any]:
+    by_class = {"{{label}}": occupancy(*only, WHOLE_PICTURE, by="label")}
+    in_zones = occupancy(*only, 'zone!=""', by="camera, zone, label")
+    by_zone = {"{{camera}}: {{label}} in {{zone}}": f"topk(20, {in_zones})"}
+    health = {kind: f"sum({unwell(kind, *only)})" for kind in ("offline", "frozen")}
+    audit = {kind: rate(f"bem_{kind}_total", *only, over="increase") for kind in ("hidden", "revealed")}
+    return [
+        chart("Occupancy by class", "short", "Objects that have arrived and not left.", by_class),
+        chart("Occupancy by zone", "short", "The 20 highest.", by_zone),
+        chart("Offline and frozen", "short", "Cameras that are silent, or repeat one picture.", health),
+        _bars(chart("Hidden and revealed", "short", "Revealed: it was suppressed, yet alive.", audit)),
     ]
 
 
@@ -117,22 +145,28 @@ def _dashboard(title: str, uid: str, rows: Mapping[str, Sequence[Any]], *variabl
 
 
 def fleet() -> dict[str, Any]:
-    silence = "time() - max by (camera) (bem_last_frame_timestamp_seconds)"
+    offline = unwell("offline")
     lag = "max by (partition) (bem_consumer_lag_frames)"
     latency = {f"p{share * 100:.0f}": quantile(share, "bem_latency_seconds") for share in (0.5, 0.99)}
     stages = f"{rate('bem_stage_seconds_sum', by='stage')} / {rate('bem_stage_seconds_count', by='stage')}"
     batch = f"{rate('bem_batch_size_frames_sum')} / {rate('bem_batch_size_frames_count')}"
     most_suppressed = {"{{camera}}": f"topk(20, {suppression(by='camera')})"}
+    fullest = {"{{camera}}": f"topk(20, {occupancy(WHOLE_PICTURE, by='camera')})"}
     least_similar = {"{{camera}}": f"bottomk(20, min by (camera) (bem_similarity {FRESH}))"}
     states = {"{{state}}": f"sum by (state) (bem_camera_state {FRESH})"}
     rows = {
         "Now": [
             *_figures(),
-            figure("Live cameras", "short", "Heard from in two minutes.", f"sum({silence} < bool 120)"),
+            figure("Live cameras", "short", "Those that are not offline.", f"sum(1 - {offline})"),
             figure(
-                "Silent cameras", "short", "Not heard from in two minutes.", f"sum({silence} >= bool 120)"
+                "Cameras offline", "short", "Silent for longer than is usual for them.", f"sum({offline})"
             ),
             figure("Lag", "short", "Frames that wait in Kafka.", f"sum({lag})"),
+        ],
+        "Occupancy and health": [
+            chart("Occupancy by camera", "short", "The 20 highest.", fullest),
+            *_operator_charts(),
+            chart("Offline by camera", "short", "1 while offline.", {"{{camera}}": f"topk(20, {offline})"}),
         ],
         "Suppression": [
             chart("Suppression rate by camera", "percentunit", "The 20 highest.", most_suppressed).span(24),
@@ -168,6 +202,7 @@ def camera() -> dict[str, Any]:
             panel.span(6)
             for panel in (*_figures(CAMERA), figure("Silence", "s", "Since its last event.", silence))
         ],
+        "Occupancy and health": [panel.span(6) for panel in _operator_charts(CAMERA)],
         "Suppression": _suppression_charts(CAMERA),
         "Scene": [
             chart("Similarity", "none", "How like its background it is.", {"similarity": similarity}).span(

@@ -21,16 +21,36 @@ spec:
       annotations:
         summary: No service is taking frames.
         action: Read the service's log, and run `bem doctor` with its settings.
-    - alert: BemCameraSilent
-      expr: time() - max by (camera) (max_over_time(bem_last_frame_timestamp_seconds[1h]))
-        > 120
+    - alert: BemCameraOffline
+      expr: min by (camera) (bem_camera_offline) == 1
       for: 1m
+      keep_firing_for: 2m
       labels:
         severity: warning
       annotations:
-        summary: Camera {{ $labels.camera }} has had no event for over two minutes.
-        action: Check the camera and the log of `bem publish`. If all are silent,
-          check Kafka and the service.
+        summary: Camera {{ $labels.camera }} sends no usable frames.
+        action: Check the camera, the log of `bem publish`, and `bem tail --topic
+          dead-letters`.
+    - alert: BemCameraFrozen
+      expr: min by (camera) (bem_camera_frozen) == 1
+      for: 1m
+      keep_firing_for: 2m
+      labels:
+        severity: warning
+      annotations:
+        summary: Camera {{ $labels.camera }} repeats one picture.
+        action: Restart the camera, or the recorder or proxy that its stream comes
+          through.
+    - alert: BemRevealed
+      expr: "sum by (camera) (\n  increase(bem_revealed_total[15m]) > 0\n  or (bem_revealed_total\
+        \ > 0 unless last_over_time(bem_revealed_total[1h] offset 15m))\n)\n"
+      labels:
+        severity: warning
+      annotations:
+        summary: Camera {{ $labels.camera }} had suppressed something that turned
+          out to be alive.
+        action: See it in `bem watch`. If people often keep still there, mark the
+          place as real.
     - alert: BemLagGrowing
       expr: bem:lag_frames:sum > 500 and deriv(bem:lag_frames:sum[10m]) > 0
       for: 10m

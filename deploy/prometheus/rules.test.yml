@@ -14,22 +14,46 @@ tests:
         exp_samples: [{labels: '{alertname="BemServiceDown"}', value: 1}]
       - {eval_time: 40m, expr: *firing, exp_samples: [{labels: '{alertname="BemServiceDown"}', value: 1}]}
 
-  - name: a silent camera, also after a restart, but not one that moved to another service
+  - name: a camera that is offline, also through a restart, but not one that is back on another service
     interval: 1m
     input_series:
       - &ready {series: bem_ready, values: 1x300}
-      - {series: 'bem_last_frame_timestamp_seconds{camera="dead",instance="a"}', values: 0+60x5 300x9 stale}
-      - {series: 'bem_last_frame_timestamp_seconds{camera="moved",instance="a"}', values: 0+60x5 300x30}
-      - {series: 'bem_last_frame_timestamp_seconds{camera="moved",instance="b"}', values: _x6 360+60x30}
-    alert_rule_test:
-      - {eval_time: 6m, alertname: BemCameraSilent, exp_alerts: []}
-      - eval_time: 30m
-        alertname: BemCameraSilent
-        exp_alerts:
-          - exp_labels: {camera: dead, severity: warning}
-            exp_annotations:
-              summary: Camera dead has had no event for over two minutes.
-              action: Check the camera and the log of `bem publish`. If all are silent, check Kafka and the service.
+      - {series: 'bem_camera_offline{camera="dead",instance="a"}', values: 0x5 1x9 stale 1x9 0x20}
+      - {series: 'bem_camera_offline{camera="blip",instance="a"}', values: 0x15 1 0x30}
+      - {series: 'bem_camera_offline{camera="moved",instance="a"}', values: 1x45}
+      - {series: 'bem_camera_offline{camera="moved",instance="b"}', values: 0x45}
+    promql_expr_test:
+      - {eval_time: 5m, expr: *firing, exp_samples: []}
+      - &dead {eval_time: 16m, expr: *firing, exp_samples: [{labels: '{alertname="BemCameraOffline",camera="dead"}', value: 1}]}
+      - {<<: *dead, eval_time: 17m}
+      - {eval_time: 35m, expr: *firing, exp_samples: []}
+
+  - name: a frozen camera, until it moves again
+    interval: 1m
+    input_series:
+      - *ready
+      - {series: 'bem_camera_frozen{camera="stuck"}', values: 0x5 1x9 0x20}
+      - {series: 'bem_camera_frozen{camera="quiet"}', values: 0x40}
+    promql_expr_test:
+      - {eval_time: 10m, expr: *firing, exp_samples: [{labels: '{alertname="BemCameraFrozen",camera="stuck"}', value: 1}]}
+      - {eval_time: 25m, expr: *firing, exp_samples: []}
+
+  - name: something revealed, also just after a start, but not long ago, and not what was only hidden
+    interval: 1m
+    input_series:
+      - *ready
+      - {series: 'bem_revealed_total{camera="guard"}', values: 0x20 1x40}
+      - {series: 'bem_revealed_total{camera="fresh"}', values: _x22 1x40}
+      - {series: 'bem_revealed_total{camera="poster"}', values: 0x60}
+      - {series: 'bem_hidden_total{camera="poster"}', values: 0+1x60}
+    promql_expr_test:
+      - {eval_time: 18m, expr: *firing, exp_samples: []}
+      - eval_time: 25m
+        expr: *firing
+        exp_samples:
+          - {labels: '{alertname="BemRevealed",camera="guard"}', value: 1}
+          - {labels: '{alertname="BemRevealed",camera="fresh"}', value: 1}
+      - {eval_time: 45m, expr: *firing, exp_samples: []}
 
   - name: lag that grows, but not lag that is being worked off
     interval: 1m

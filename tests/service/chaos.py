@@ -305,7 +305,8 @@ def main(faults, only, seconds, cameras, lanes, seed, hang_s, apart):
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bem-chaos-")))
         sizes = {"imgsz": 320, "lanes": lanes, "detectors": lanes, "hang_s": hang_s}
-        world = World(stack, folder, seed, model=real_model(), **sizes)
+        # These cameras wait for each recovery, as no real one does.
+        world = World(stack, folder, seed, model=real_model(), offline_s=3600, **sizes)
         print("Seconds to recover:", run(world, frames, list(islice(cycle(kinds), faults))))
         audit(world.settings, frames, commands=faults)
     print("Passed")

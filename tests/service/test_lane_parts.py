@@ -25,6 +25,7 @@ from bem_actors.lane.consumer import LaneConsumer, StaleAssignment
 from bem_actors.lane.hosted_camera import HostedCamera, MemoryOutput
 from bem_actors.lane.poison_pills import PoisonPills
 from bem_actors.lane.registry import CameraRegistry
+from bem_actors.lane.watermarks import Watermarks
 from tests.service.traffic import street
 from tests.support import isolated_settings, wait_for
 
@@ -80,7 +81,7 @@ def test_errors_in_a_cameras_gate_and_method_cost_only_its_frames_and_state(smal
         Backlog(2**30),
     )
     with closing(StateReader(settings)) as state:
-        registry = CameraRegistry(settings, detector.info, state, memories=1)
+        registry = CameraRegistry(settings, detector.info, state, 1, Watermarks([0]))
         batcher = Batcher(settings, registry, PoisonPills())
         for frame in street("gate", seconds=4):
             backlog.add(InputRecord("frames", 0, frame.seq, frame.ts_ms, b"gate", frame.image))

@@ -36,7 +36,7 @@ LIMIT = 2**20
 
 @pytest.fixture(scope="module")
 def service(small):
-    settings = small(memories=2)
+    settings = small(memories=2, offline_s=3600)
     # The topic takes larger frames than the service does.
     stricter = settings.model_copy(update={"max_frame_bytes": LIMIT})
     with Traffic(settings) as traffic, RunningService(stricter) as service:

@@ -9,6 +9,7 @@ from bem.detectors.interface import DetectorOutput, InferenceRequest, ModelInfo
 from bem.errors import UnreadableFrame
 from bem_actors.actors.base import Actor, compute_in_turn
 from bem_actors.lane.batch import (
+    Announce,
     ApplyCommand,
     CameraKey,
     DetectorRefused,
@@ -71,6 +72,8 @@ class MemoryActor(Actor):
                     self._cameras[key].observe(gate_result, output, out)
             case ApplyCommand(key, command, ts_ms):
                 self._cameras[key].apply_command(command, ts_ms, out)
+            case Announce(key, event):
+                self._cameras[key].announce(event, out)
             case Restore(key, chunks):
                 self._cameras[key] = HostedCamera(key, self._settings, self._info, self._detect)
                 self._cameras[key].restore(chunks, out)

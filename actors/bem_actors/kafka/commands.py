@@ -24,9 +24,11 @@ def send_command(settings: Settings, timeout_s: float, **fields: Any) -> Command
             value, key = command.model_dump_json().encode(), command.camera_id.encode()
             producer.send(settings.topics.commands, value, key, partition=home.partition).get(30)
         deadline = time.monotonic() + timeout_s
+        # The id alone is also in the ids of the events that the command causes.
+        field = f'"command_id":"{command.command_id}"'.encode()
         while time.monotonic() < deadline:
             for records in answers.poll(200).values():
                 for record in records:
-                    if command.command_id.encode() in (record.value or b""):
+                    if field in (record.value or b""):
                         return CommandAck.model_validate_json(record.value)
     raise BemError(f"No answer in {timeout_s:g} s. The command stays queued until `bem run` takes it.")

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from bem.core.frame import Frame
+from bem.core.given import GivenBoxes, read_boxes
 from bem.errors import UnreadableFrame, quoted
 from bem_actors.kafka.json_frames import JsonFrame, looks_like_json
 from bem_actors.kafka.keys import camera_id_of
@@ -56,7 +57,14 @@ def read_frame(record: InputRecord, settings: Settings) -> Frame:
         if abs(value) >= 10**18:
             hint = " It looks like nanoseconds: send milliseconds." if name == "ts_ms" else ""
             raise UnreadableFrame("bad_header", f"The header {name} is {value}, which is too large.{hint}")
-    return Frame(camera_id, record.event_id, seq, ts_ms, message.picture() if message else record.value)
+    image = message.picture() if message else record.value
+    return Frame(camera_id, record.event_id, seq, ts_ms, image, _boxes(headers, message, settings))
+
+
+def time_of(record: InputRecord, settings: Settings) -> int:
+    with suppress(UnreadableFrame):
+        return read_frame(record, settings).ts_ms
+    return 0
 
 
 def sender_of(record: InputRecord, settings: Settings) -> str | None:
@@ -86,6 +94,15 @@ def _camera_id(record: InputRecord, message: JsonFrame | None, settings: Setting
         detail = "The record has no key. Name the field that holds the camera's id in frames_json.camera."
         raise UnreadableFrame("no_key", detail)
     return camera_id_of(record.key)
+
+
+def _boxes(
+    headers: dict[str, bytes | None], message: JsonFrame | None, settings: Settings
+) -> GivenBoxes | None:
+    if message and settings.frames_json.boxes:
+        boxes = message.field("boxes")
+        return read_boxes([] if boxes is None else boxes)  # as some languages write an empty list
+    return None if (header := headers.get("boxes")) is None else read_boxes(header)
 
 
 def _number(headers: dict[str, bytes | None], name: str, default: int) -> int:

@@ -2,13 +2,14 @@
 
 - `PART/CAMERA` holds one part of a camera's state, on the partition that the camera's frames use.
 - `@home/CAMERA` says which partition that is. It lies there and on partition 0.
+- `@health/CAMERA` says whether it is online, and how often it sends. It lies with its state.
 - `@claim/` holds a partition's `Claim`.
 """
 
 import re
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, closing
 from typing import Any, NamedTuple
 
@@ -23,6 +24,7 @@ from bem_actors.kafka.topics import partition_counts
 from bem_actors.settings import Settings
 
 HOME = b"@home"
+HEALTH = b"@health"
 CLAIM = b"@claim"
 HOME_PARTITION = 0
 SILENCE_LIMIT_S = 40
@@ -60,6 +62,7 @@ class StateReader:
             self.close = stack.pop_all().close
         self._offsets: dict[tuple[int, bytes], dict[bytes, int]] = {}
         self._homes: dict[tuple[int, bytes], Home] = {}
+        self._healths: defaultdict[int, dict[bytes, bytes]] = defaultdict(dict)
         self._claims: dict[int, Claim | None] = {}
         self._read_to: defaultdict[int, int] = defaultdict(int)
         self._current: set[int] = set()
@@ -82,6 +85,11 @@ class StateReader:
             self.catch_up(partition)
             homes.append(self._homes.get((partition, camera_id.encode())))
         return max(filter(None, homes), key=lambda home: home.since_ms, default=None)
+
+    def healths(self, partition: int) -> Mapping[bytes, bytes]:
+        """By camera id."""
+        self.catch_up(partition)
+        return self._healths[partition]
 
     def chunks(self, partition: int, camera_id: str) -> dict[str, bytes]:
         self.catch_up(partition)
@@ -111,6 +119,10 @@ class StateReader:
             self._homes.pop((partition, camera), None)
             if match := re.fullmatch(rb"(\d{1,9}) (-?\d{1,19})", record.value or b""):
                 self._homes[partition, camera] = Home(int(match[1]), int(match[2]))
+        elif name == HEALTH and record.value is not None:
+            self._healths[partition][camera] = record.value
+        elif name == HEALTH:
+            self._healths[partition].pop(camera, None)
         elif record.value is not None:
             self._offsets.setdefault((partition, camera), {})[name] = record.offset
         elif offsets := self._offsets.get((partition, camera)):

@@ -7,14 +7,14 @@ from bem.detectors.interface import InferenceRequest
 from bem.errors import UnreadableFrame
 from bem.gate import GateResult
 from bem_actors.monitoring.delta import MetricsDelta
-from bem_schemas import Command
+from bem_schemas import CameraEvent, Command
 
 Offsets = dict[tuple[str, int], int]
 """The next offset to read, by topic and partition."""
 
 
 class CameraKey(NamedTuple):
-    """Order and state belong to a camera within a partition."""
+    """A camera, and the partition that holds its state."""
 
     partition: int
     camera_id: str
@@ -38,6 +38,13 @@ class ApplyCommand(NamedTuple):
     ts_ms: int
 
 
+class Announce(NamedTuple):
+    """It goes through the camera's memory, and so keeps its place among the camera's other events."""
+
+    camera_key: CameraKey
+    event: CameraEvent
+
+
 class Save(NamedTuple):
     camera_key: CameraKey
 
@@ -46,7 +53,7 @@ class Drop(NamedTuple):
     camera_key: CameraKey
 
 
-Step = Restore | Observe | ApplyCommand | Save | Drop
+Step = Restore | Observe | ApplyCommand | Announce | Save | Drop
 
 
 class OutputRecord(NamedTuple):

@@ -21,6 +21,8 @@ BATCH_RECORDS = 2000
 """Dead letters are cheap, and do not count towards `batch_size`."""
 DETECTOR_S = 0.25
 """The most detector time in a batch: what each batch of a flooding camera can add to another's wait."""
+NOT_THE_CAMERAS_FAULT = ("expired", "skipped", "too_many_cameras")
+"""Any other dead letter counts as silence, so that a camera that sends only junk goes offline."""
 
 
 def pixels(request: InferenceRequest) -> int:
@@ -94,14 +96,14 @@ class Batcher:
             first = error.errors()[0]
             detail = f"Not a command: {'.'.join(map(str, first['loc']))} {first['msg']}"
             raise UnreadableFrame("bad_command", detail) from None
-        if not self._registry.apply_command(batch, record, command):
+        if refusal := self._registry.apply_command(batch, record, command):
             ack = CommandAck(
                 event_id=record.event_id,
                 camera_id=command.camera_id,
                 ts_ms=record.timestamp_ms,
                 command_id=command.command_id,
                 status="refused",
-                detail=f"No such camera is known on partition {record.partition}.",
+                detail=refusal,
             )
             key = command.camera_id.encode()
             batch.output.append(OutputRecord(self._topics.objects, key, ack.model_dump_json().encode()))
@@ -110,6 +112,8 @@ class Batcher:
     def _dead_letter(self, batch: LaneBatch, record: InputRecord, error: UnreadableFrame) -> None:
         """The gate has not taken this frame in, so it still holds the picture that the memory applied."""
         camera_id = sender_of(record, self._settings)
+        if error.reason in NOT_THE_CAMERAS_FAULT and record.topic == self._topics.frames:
+            self._registry.watchdog.excuse(record, camera_id)
         count = record.expired or 1
         batch.output.append(
             dead_letter(self._topics, record.event_id, camera_id, error, batch.metrics, count)

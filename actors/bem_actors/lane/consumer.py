@@ -4,19 +4,21 @@ import time
 from collections import Counter
 from collections.abc import Collection
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 
 from kafka import ConsumerRebalanceListener, TopicPartition
-from kafka.admin import MemberToRemove
+from kafka.admin import MemberToRemove, OffsetSpec
 from kafka.coordinator.assignors.range import RangePartitionAssignor
 from kafka.errors import KafkaError, KafkaTimeoutError, OffsetOutOfRangeError
+from kafka.protocol.consumer import IsolationLevel
 from kafka.structs import ConsumerGroupMetadata
 
 from bem_actors.kafka import clients
 from bem_actors.kafka.claims import Claim
 from bem_actors.kafka.errors import TopicDeleted
-from bem_actors.kafka.frames import InputRecord
+from bem_actors.kafka.frames import InputRecord, time_of
 from bem_actors.kafka.topics import partition_counts, topic_ids
-from bem_actors.lane.backlog import Backlog
+from bem_actors.lane.backlog import Backlog, MergedBacklog
 from bem_actors.lane.batch import Offsets
 from bem_actors.settings import Settings
 
@@ -126,11 +128,17 @@ class LaneConsumer(ConsumerRebalanceListener):
     def rewind(self, offsets: Offsets, claims: dict[int, Claim]) -> Offsets:
         """Go to these offsets, or else to the start, on the claimed partitions. Returns where that is."""
         places = self._places(claims)
+        frames = self._settings.topics.frames
+        self._frame_places = [place for place in places if place.topic == frames]
         self.backlog, self._paused, self.behind = Backlog(BACKLOG_BYTES), set(), False
+        if self._settings.frames_json.camera and len(self._frame_places) > 1:
+            self.backlog = MergedBacklog(BACKLOG_BYTES, frames, partial(time_of, settings=self._settings))
         self._generations = {
             place: claims[place.partition].generations.get(place.topic, 0) for place in places
         }
         firsts = self._consumer.beginning_offsets(places, timeout_ms=30_000)
+        if unread := [place for place in self._frame_places if place not in offsets]:
+            firsts |= self._first_since(unread)
         starts: Offsets = {}
         for place in places:
             starts[place] = offsets.get(place, firsts[place])
@@ -179,6 +187,26 @@ class LaneConsumer(ConsumerRebalanceListener):
         for place, records in fetched.items():
             for record in records:
                 self.backlog.add(InputRecord.of(record, self._generations[place]))
+        if isinstance(self.backlog, MergedBacklog) and self.backlog:
+            self.backlog.awaited = self._unfetched()
+
+    def ends(self, isolation: IsolationLevel = IsolationLevel.READ_UNCOMMITTED) -> dict[int, int] | None:
+        """Where this lane's partitions of frames end, or None if Kafka does not say. For any thread."""
+        try:
+            latest = dict.fromkeys(self._frame_places, OffsetSpec.LATEST)
+            ends = self.admin.list_partition_offsets(latest, isolation)
+        except KafkaError:
+            return None
+        return {place.partition: end.offset for place, end in ends.items()}
+
+    def taken(self) -> dict[int, int]:
+        """For each partition of frames, the first offset that has not been taken from the backlog."""
+        return {
+            place.partition: waiting.offset
+            if (waiting := self.backlog.first(place))
+            else self._position(place)
+            for place in self._frame_places
+        }
 
     def leave(self) -> None:
         """A static member's partitions would otherwise wait out its session."""
@@ -198,6 +226,27 @@ class LaneConsumer(ConsumerRebalanceListener):
         counts = partition_counts(self.admin, self._settings)
         if any(assigned[topic] < counts.get(topic, 0) for topic in self._consumer.subscription()):
             raise StaleAssignment
+
+    def _unfetched(self) -> set[tuple[str, int]]:
+        """The partitions that may hold frames beyond our position."""
+        ends = self.ends(IsolationLevel.READ_COMMITTED)
+        return {at for at in self._frame_places if ends is None or self._position(at) < ends[at.partition]}
+
+    def _position(self, place: TopicPartition) -> int:
+        """Unlike the last record's offset, it moves past the markers of transactions too."""
+        try:
+            return self._consumer.position(place, timeout_ms=1000) or 0
+        except KafkaError:
+            self._check_generation()  # the partition may just have been taken away
+            raise
+
+    def _first_since(self, places: list[TopicPartition]) -> dict[TopicPartition, int]:
+        if (since := self._settings.frames_since) is None:
+            return {}
+        ends = self._consumer.end_offsets(places, timeout_ms=30_000)
+        times = dict.fromkeys(places, max(round(since.timestamp() * 1000), 0))
+        found = self._consumer.offsets_for_times(times, timeout_ms=30_000)
+        return {place: at.offset if (at := found[place]) else ends[place] for place in places}
 
     def _places(self, partitions: Collection[int]) -> list[TopicPartition]:
         return [place for place in self._consumer.assignment() if place.partition in partitions]

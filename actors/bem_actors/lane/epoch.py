@@ -18,12 +18,13 @@ from bem_actors.lane.in_flight import InFlightBatch, InFlightQueue
 from bem_actors.lane.poison_pills import PoisonPills
 from bem_actors.lane.registry import CameraRegistry
 from bem_actors.lane.status import LaneStatus
+from bem_actors.lane.watermarks import EndSampler, Watermarks
 from bem_actors.lane.workers import LaneWorkers
 from bem_actors.monitoring.delta import MetricsDelta
 from bem_actors.settings import Settings
 
 POLL_S = 0.5
-RETIRE_INTERVAL_S = 1
+SWEEP_INTERVAL_S = 1
 
 
 class LanePlan(NamedTuple):
@@ -46,8 +47,11 @@ class Epoch:
     ) -> None:
         self._plan, self._consumer, self._status, self._poison_pills = plan, consumer, status, poison_pills
         self._workers, self._source = workers, source
-        self._in_flight = InFlightQueue()
-        self._next_batch_at = self._next_retire_at = 0.0
+        self._in_flight, self._frames_topic = InFlightQueue(), plan.settings.topics.frames
+        self._next_batch_at = self._next_sweep_at = 0.0
+        self._sweep_interval_s = min(SWEEP_INTERVAL_S, plan.settings.offline_s / 10)
+        self._offsets: Offsets = {}
+        """As of the last batch."""
 
     @property
     def progressed(self) -> bool:
@@ -76,7 +80,12 @@ class Epoch:
         self._state = stack.enter_context(closing(StateReader(settings, owns=report.partitions)))
         self._state.catch_up(HOME_PARTITION)
         first_batch = self._claim(report.partitions, offsets)
-        self._registry = CameraRegistry(settings, info, self._state, memories)
+        self._watermarks = Watermarks(report.partitions)
+        self._registry = CameraRegistry(settings, info, self._state, memories, self._watermarks)
+        self._registry.resume(first_batch)
+        sampler = EndSampler(self._watermarks, self._consumer.ends, self._sweep_interval_s)
+        sampler.start()
+        stack.callback(sampler.stopping.set)
         self._batcher = Batcher(settings, self._registry, self._poison_pills)
         self._committer = Committer(self._workers, self._in_flight, self._consumer, self._on_commit)
         self._committer.start()
@@ -100,6 +109,11 @@ class Epoch:
         batch.metrics.notes += (
             f"Lane {self._plan.name} reads the new {topic} from its start" for topic in remade
         )
+        if settings.frames_json.camera and len(partitions) < len(self._state.partitions()):
+            batch.metrics.notes.append(
+                f"Lane {self._plan.name} has only some partitions of {settings.topics.frames}. Unless each "
+                "camera keeps to one partition, run one service with one lane, or objects are reported twice"
+            )
         batch.offsets = self._consumer.rewind(offsets, claims)
         return batch
 
@@ -117,24 +131,40 @@ class Epoch:
             return
         # Under light load, batches leave `batch_wait_ms` apart; a lone frame after a pause leaves at once.
         time.sleep(max(self._next_batch_at - time.monotonic(), 0))
-        self._consumer.poll(0 if self._consumer.backlog else POLL_S)
+        self._consumer.poll(0 if self._consumer.backlog.peek() else POLL_S)
         began = time.monotonic()
         batch = LaneBatch(self._in_flight.next_number)
         self._state.expire()
         full = self._batcher.fill(batch, self._consumer.backlog)
-        if began >= self._next_retire_at:
-            self._next_retire_at = began + RETIRE_INTERVAL_S
-            self._retire(batch, self._plan.settings.idle_s)
-        if batch.offsets or batch.steps:
+        if began >= self._next_sweep_at:
+            self._next_sweep_at = began + self._sweep_interval_s
+            self._sweep(batch)
+        if batch.offsets or batch.steps or batch.output:
             wait_ms = 0 if full or self._consumer.behind else self._plan.settings.batch_wait_ms
             self._next_batch_at = began + wait_ms / 1000
             batch.metrics.observe(time.monotonic() - began, "stage_seconds", "source")
             self._send(batch, detectors)
 
+    def _sweep(self, batch: LaneBatch) -> None:
+        """What the passing of time calls for."""
+        for partition, offset in self._consumer.taken().items():
+            self._watermarks.reach(partition, offset)
+        self._registry.check_silence(batch)
+        self._retire(batch, self._plan.settings.idle_s)
+
+    def _fence(self, batch: LaneBatch) -> None:
+        """Kafka checks that a partition is still ours only if the transaction holds its offset."""
+        self._offsets |= batch.offsets
+        written = {step.camera_key.partition for steps in batch.steps.values() for step in steps}
+        for partition in written | {record.partition for record in batch.output}:
+            if partition is not None and (place := (self._frames_topic, partition)) in self._offsets:
+                batch.offsets[place] = self._offsets[place]
+
     def _retire(self, batch: LaneBatch, idle_s: float) -> None:
         self._registry.retire(batch, idle_s, self._in_flight.committed)
 
     def _send(self, batch: LaneBatch, detectors: dict[str, Any]) -> None:
+        self._fence(batch)
         sent, awaited = InFlightBatch(batch), []
         busy = Counter(other.detector for other in self._in_flight.batches())
         name = min(detectors, key=busy.__getitem__, default="")

@@ -1,6 +1,7 @@
 """One camera inside a memory actor. An error in its method costs its frame or its state, and no more."""
 
 import traceback
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import ray
@@ -18,7 +19,8 @@ from bem_actors.lane.batch import CameraKey, OutputRecord
 from bem_actors.lane.dead_letters import dead_letter, internal_error
 from bem_actors.monitoring.delta import MetricsDelta
 from bem_actors.settings import Settings
-from bem_schemas import Command, CommandAck
+from bem_schemas import CameraEvent, Command, CommandAck
+from bem_schemas.objects import Sighting
 
 FAILURES_IN_A_ROW = 3
 """After so many, the camera's state is the likelier cause than its frames."""
@@ -74,13 +76,19 @@ class HostedCamera:
             self._log(error, out)
             self._failures += 1
             if self._failures >= FAILURES_IN_A_ROW:
+                self._vacate(gate_result.event_id, gate_result.ts_ms, out)
                 self._set_state_aside(error, out)
         else:
             self._failures, self._blank = 0, False
             self._publish(self._topics.detections, outcome.event, out)
-            for message in outcome.objects:
-                self._publish(self._topics.objects, message, out)
-            out.metrics.add_frame(self._key.partition, outcome.event, outcome.objects)
+            self._publish_sightings(outcome.objects, out)
+            out.metrics.add_frame(self._key.partition, outcome.event)
+
+    def announce(self, event: CameraEvent, out: MemoryOutput) -> None:
+        self._publish(self._topics.objects, event, out)
+        out.metrics.health[event.camera_id] = self._key.partition, event.type
+        if event.type == "offline" and (error := self._vacate(event.event_id, event.ts_ms, out)):
+            self._set_state_aside(error, out)
 
     def refuse(self, gate_result: GateResult, error: UnreadableFrame, out: MemoryOutput) -> None:
         letter = dead_letter(self._topics, gate_result.event_id, self._key.camera_id, error, out.metrics)
@@ -94,10 +102,11 @@ class HostedCamera:
         )
         try:
             if command.action == "forget":
+                self._vacate(ack.event_id, ts_ms, out)
                 self._forget(out)
-                out.metrics.cameras[command.camera_id] = None
+                out.metrics.forget(command.camera_id)
             else:
-                ack = self._camera.apply_command(command)
+                ack, self._blank = self._camera.apply_command(command), False
         except NOT_THE_CAMERAS_FAULT:
             raise
         except Exception as error:
@@ -111,30 +120,54 @@ class HostedCamera:
             return
         try:
             parts = self._camera.snapshot(everything)
+            out.metrics.occupancy[self._key.camera_id] = dict(self._camera.occupancy())
         except NOT_THE_CAMERAS_FAULT:
             raise
         except Exception as error:
             self._set_state_aside(error, out)
             return
+        self._store_parts(parts, out)
+
+    def _store_parts(self, parts: dict[str, bytes], out: MemoryOutput) -> None:
         for part, value in parts.items():
             fresh = chunks.split(part, value)
             stale = {name for name in self._stored if chunks.part_of(name) == part} - fresh.keys()
             self._store(dict.fromkeys(stale) | fresh, out)
+
+    def _vacate(self, event_id: str, ts_ms: int, out: MemoryOutput) -> Exception | None:
+        """Returns the method's error, if it failed at it."""
+        try:
+            self._publish_sightings(self._camera.vacate(event_id, ts_ms), out)
+        except NOT_THE_CAMERAS_FAULT:
+            raise
+        except Exception as error:
+            return error
+        return None
+
+    def _publish_sightings(self, messages: Iterable[Sighting], out: MemoryOutput) -> None:
+        for message in messages:
+            self._publish(self._topics.objects, message, out)
+            out.metrics.add_sighting(message)
 
     def _lose_frame(self, gate_result: GateResult, error: UnreadableFrame, out: MemoryOutput) -> None:
         self.refuse(gate_result, error, out)
         out.metrics.need_full_pass.add(self._key)
 
     def _set_state_aside(self, error: Exception, out: MemoryOutput) -> None:
+        """What operators have drawn and marked is kept, since the camera cannot learn it again."""
         self._log(error, out)
-        if self._stored:
+        setup = self._camera.setup_state()
+        if {chunks.part_of(name) for name in self._stored} - setup.keys():
             out.metrics.count("state_set_aside", "error")
             self._note(f"its state was set aside: {internal_error('method', error)}", out)
         self._forget(out)
+        self._camera.restore(setup)
+        self._store_parts(setup, out)
 
     def _forget(self, out: MemoryOutput) -> None:
         self._camera, self._failures, self._blank = Camera(*self._arguments), 0, True
         self._store(dict.fromkeys(self._stored), out)
+        out.metrics.occupancy[self._key.camera_id] = {}
         out.metrics.need_full_pass.add(self._key)
 
     def _store(self, values: dict[str, bytes | None], out: MemoryOutput) -> None:

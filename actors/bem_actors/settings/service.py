@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, ValidationError, ValidationInfo, field_validator
+from pydantic import AwareDatetime, Field, ValidationError, ValidationInfo, field_validator, model_validator
 from pydantic_settings import (
     BaseSettings,
     InitSettingsSource,
@@ -54,6 +54,11 @@ class Settings(BaseSettings, PipelineSettings):
     frames_json: FramesJson = Field(
         default_factory=FramesJson, description="For frames that come as JSON messages: their fields."
     )
+    frames_since: AwareDatetime | None = Field(
+        default=None,
+        description="A new group begins at the frames of this time, such as `2026-05-01T08:00:00Z`. "
+        "Unset: at the oldest.",
+    )
     partitions: int = Field(default=8, ge=1, description="Partitions of a new frames topic.")
     replication: int | None = Field(
         default=None, ge=1, description="Replicas of a new topic. Unset: one for each broker, up to 3."
@@ -67,6 +72,15 @@ class Settings(BaseSettings, PipelineSettings):
     max_lag_s: float | None = Field(
         default=None, gt=0, description="Skip frames older than this, each with a dead letter. Unset: never."
     )
+    offline_s: float = Field(
+        default=30,
+        ge=1,
+        description="A camera silent for so long is offline. One that sends seldom may take three of its "
+        "usual intervals.",
+    )
+    frozen_s: float = Field(
+        default=60, ge=0, description="A camera that repeats one picture for so long is frozen. 0: never."
+    )
     idle_s: float = Field(default=600, gt=0, description="A camera silent for so long leaves memory.")
     forget_s: float = Field(default=86_400, gt=0, description="A camera silent for so long leaves /metrics.")
 
@@ -74,7 +88,10 @@ class Settings(BaseSettings, PipelineSettings):
         default=None, description="The Ray cluster to join. Unset: `RAY_ADDRESS`, or else a local Ray."
     )
     lanes: int | None = Field(
-        default=None, ge=1, description="How many consumers share the partitions. Unset: one for four cores."
+        default=None,
+        ge=1,
+        description="How many consumers share the partitions. Unset: one for four cores, or just one with "
+        "`frames_json.camera`.",
     )
     lane_cores: float | None = Field(
         default=None,
@@ -138,6 +155,13 @@ class Settings(BaseSettings, PipelineSettings):
         if value != ours.frames and value in ours:
             raise ValueError("the service uses that topic for other messages: choose another topic_prefix")
         return value
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_field_of_boxes_means_given(cls, values: Any) -> Any:
+        fields = values.get("frames_json") if isinstance(values, dict) else None
+        named = fields.get("boxes") if isinstance(fields, dict) else getattr(fields, "boxes", None)
+        return {"boxes": "given"} | values if named else values
 
     @property
     def topics(self) -> Topics:

@@ -45,8 +45,10 @@ def size(settings: Settings, nodes: Sequence[Node], partitions: int) -> Sizing:
     on_gpu = auto_gpu or settings.device.startswith("cuda")
     # The smallest node is split evenly, so that none of its cores is left over.
     threads = min(cores) // -(-min(cores) // CORES_PER_DETECTOR)
+    # A producer that does not key its frames by camera may spread one camera over all partitions.
+    most_lanes = 1 if settings.frames_json.camera else partitions
     return Sizing(
-        lanes=settings.lanes or max(min(sum(cores) // CORES_PER_LANE, partitions), 1),
+        lanes=settings.lanes or max(min(sum(cores) // CORES_PER_LANE, most_lanes), 1),
         memories=settings.memories or (1 if sum(cores) < CORES_PER_LANE else 2),
         threads=threads,
         gpu_share=settings.gpu_share if on_gpu else 0,

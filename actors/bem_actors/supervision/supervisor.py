@@ -121,8 +121,10 @@ class Supervisor:
         metrics.ready.set(ready)
         metrics.detectors.set(detectors)
         metrics.cameras.set(sum(lane.report.cameras for lane in self._lanes))
-        metrics.forget_silent(self._settings.forget_s, self._settings.max_cameras * max(len(self._lanes), 1))
+        metrics.by_camera.forget_silent(
+            self._settings.forget_s, self._settings.max_cameras * max(len(self._lanes), 1)
+        )
         owned = {partition for lane in self._lanes for partition in lane.report.partitions}
         if ready and owned != self._owned:
             self._owned = owned
-            metrics.forget_all_but(owned)
+            metrics.by_camera.forget_all_but(owned)
