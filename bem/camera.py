@@ -20,11 +20,10 @@ from bem.methods.base import Method, NeedsConfirmation
 from bem.methods.paper import Detect, Paper
 from bem.methods.regional import Regional
 from bem.methods.rules import Rules
-from bem.methods.setup import pack_setup, unpack_setup
+from bem.methods.setup import SETUP_PART, pack_setup, unpack_setup
 from bem.settings import PipelineSettings
 from bem_schemas import Command, CommandAck, Detection, FrameEvent, ObjectEvent, SceneEvent, Setup, Suppressed
 
-SETUP_PART = "setup"
 STATE_PARTS = ("tracks", "prototypes", "embedding", SETUP_PART)
 
 

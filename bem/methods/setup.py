@@ -7,6 +7,7 @@ from bem.methods.marks import Look, Marks
 from bem.methods.state_schema import StoredMark, StoredSetup
 from bem_schemas import Layout
 
+SETUP_PART = "setup"
 _SETUP = TypeAdapter(StoredSetup)
 
 

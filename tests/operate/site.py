@@ -1,6 +1,7 @@
 """The live page with no service behind it: the tests write to its topics themselves."""
 
 import base64
+import json
 import re
 import threading
 import time
@@ -9,6 +10,7 @@ from itertools import count
 
 import httpx
 import numpy as np
+from kafka.admin import NewTopic
 
 from bem_actors.kafka import clients
 from bem_actors.kafka.topics import ensure_topics
@@ -51,10 +53,13 @@ def visiting(browser, address, width=1280, height=800, **options):
 class Site(ExitStack):
     """`age_s` dates a record back, as if it had been published that long ago."""
 
-    def __init__(self, broker, **watch):
+    def __init__(self, broker, silent_s, **changes):
         super().__init__()
-        self.settings = isolated_settings(broker, watch={"token": TOKEN} | watch)
+        self.settings = isolated_settings(broker, watch={"token": TOKEN, "silent_s": silent_s}, **changes)
         self.topics = self.settings.topics
+        if self.settings.frames_topic:
+            with closing(clients.admin(self.settings)) as admin:
+                admin.create_topics([NewTopic(self.topics.frames, 2, 1)])
         ensure_topics(self.settings)
         self.producer = self.enter_context(closing(clients.producer(self.settings)))
         self._numbers = count()
@@ -77,6 +82,8 @@ class Site(ExitStack):
         picture = np.full((240, 320, 3), level, np.uint8)
         picture[60:180, 200:280] = (0, 0, 255)
         value, key = encode_jpeg(picture), camera_id.encode()
+        if field := self.settings.frames_json.picture:
+            value = json.dumps({field: base64.b64encode(value).decode()}).encode()
         place = self.producer.send(self.topics.frames, value, key, partition=partition).get(120)
         return f"{place.topic}/{place.partition}/{place.offset}"
 

@@ -8,8 +8,10 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+from bem.methods.marks import Marks
+from bem.methods.setup import pack_setup
 from bem_actors.kafka import clients
-from bem_actors.kafka.state import HOME, Home, state_key
+from bem_actors.kafka.state import HOME, state_key
 from bem_schemas import CommandAck, Layout, Setup
 from tests.operate.helpers import NAMED_HOST, bem, records
 from tests.operate.proxies import other_site, tls_proxy
@@ -17,15 +19,19 @@ from tests.operate.site import TOKEN, Site, visiting, watching
 from tests.support import free_port
 
 LEARN = {"camera_id": "gate", "action": "learn", "box": [1, 2, 30, 40]}
+TRIANGLE = [(0, 0), (1, 0), (1, 1)]
 SETUP = Setup(layout=Layout(), layout_source="settings", marks=[])
 
 
 @pytest.fixture(scope="module")
 def site(broker):
     """Every command is answered, as if by the service. `learn` needs confirmation."""
-    with Site(broker, silent_s=3600) as site:
-        site.frame("gate")
-        site.producer.send(site.topics.state, Home(0, 0).encode(), state_key(HOME, "gate"), partition=0)
+    with Site(broker, silent_s=3600, cameras={"*": {"zones": {"from-settings": TRIANGLE}}}) as site:
+        for camera_id in ("gate", "till", "yard"):
+            site.frame(camera_id)
+            site.producer.send(site.topics.state, b"0 0", state_key(HOME, camera_id), partition=0)
+        stored = pack_setup(Layout(zones={"drawn": TRIANGLE}), Marks())
+        site.producer.send(site.topics.state, stored, state_key(b"setup", "yard"), partition=0)
         commands = site.enter_context(closing(clients.reader(site.settings, [site.topics.commands])))
 
         def answer():
@@ -113,6 +119,9 @@ def test_signing_in_on_another_port_keeps_the_first_and_a_read_only_page_writes_
             f"{address}api/command", json=LEARN, headers={"authorization": f"Bearer {quote(other)}"}
         )
         assert (refused.status_code, refused.text) == (403, "This page is read-only.")
+        for camera_id, zone in (("yard", "drawn"), ("till", "from-settings")):  # nobody has asked the service
+            page.goto(f"{address}#camera={camera_id}")
+            expect(page.locator(".tag")).to_have_text([zone])
 
         page.goto(site.address)
         expect(page.get_by_title("gate").locator("img")).to_be_visible()

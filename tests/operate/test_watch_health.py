@@ -19,8 +19,11 @@ GREY = re.compile(r"grayscale\(1\)")
 
 @pytest.fixture(scope="module")
 def site(broker):
-    """The page starts long after these cameras were last heard, and behind more messages than it reads."""
-    with Site(broker, silent_s=4) as site:
+    """The page starts long after these cameras were last heard, and behind more messages than it reads.
+
+    The frames are JSON messages on a topic of the user's own, so that is where the page must find pictures.
+    """
+    with Site(broker, silent_s=4, frames_topic="their-video", frames_json={"picture": "jpeg"}) as site:
         site.refuse("dead", age_s=6 * HOUR)
         site.alarm("dead", "offline", age_s=5 * HOUR, frame_id=site.frame("dead", age_s=5 * HOUR))
         for kind, hours in (("offline", 4), ("online", 3)):
@@ -126,7 +129,7 @@ def test_old_pictures_are_not_shown_as_now(page, site):
 
 
 def test_an_outage_is_blamed_on_kafka_and_pictures_return_after_it(browser, broker, site):
-    frame_id = site.frame("yard")
+    site.frame("yard")
     kafka = psutil.Process(broker.process.pid)
     with site.visit(browser, "find=no-camera") as page:
         expect(tile(page, "yard")).to_be_attached()
@@ -139,5 +142,5 @@ def test_an_outage_is_blamed_on_kafka_and_pictures_return_after_it(browser, brok
             expect(page.locator(".tile[data-tone=trouble]")).to_have_count(0)
         finally:
             kafka.resume()
-        expect(tile(page, "yard").locator("img")).to_have_attribute("src", re.compile(frame_id.split("/")[0]))
+        expect(tile(page, "yard").locator("img")).to_have_attribute("src", re.compile("their-video"))
         expect(page.locator("#warning")).to_be_hidden()

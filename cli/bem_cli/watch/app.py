@@ -20,6 +20,7 @@ from bem_cli.watch.access import STATIC
 from bem_cli.watch.commands import MAX_COMMAND_BYTES, forward_command
 from bem_cli.watch.history import HistoryQuery, read_page
 from bem_cli.watch.overview import Overview
+from bem_cli.watch.setups import read_setup, with_toml
 from bem_cli.watch.snapshots import Snapshots
 
 
@@ -61,6 +62,11 @@ def make_app(settings: Settings, overview: Overview, snapshots: Snapshots) -> St
             raise HTTPException(404, "No event from this camera.")
         return Response(latest.model_dump_json(), media_type="application/json")
 
+    def setup(request: Request) -> Response:
+        camera_id = request.query_params.get("camera", "")
+        need_kafka()
+        return JSONResponse(with_toml(camera_id, read_setup(settings, camera_id)))
+
     def picture(request: Request) -> Response:
         query = PictureQuery.model_validate(dict(request.query_params))
         need_kafka()
@@ -87,7 +93,7 @@ def make_app(settings: Settings, overview: Overview, snapshots: Snapshots) -> St
         overview.recall(ack, time.time())  # so that the next view of the camera shows it
         return Response(ack.model_dump_json(), media_type="application/json")
 
-    views = status, cameras, camera, event, picture, history
+    views = status, cameras, camera, event, setup, picture, history
     routes = [Route(f"/api/{view.__name__}", view) for view in views]
     routes.append(Route("/api/command", command, methods=["POST"]))
     handlers: dict[Any, Any] = {ValidationError: _bad_input, BemError: _failed, KafkaError: _failed}

@@ -7,11 +7,11 @@ from dataclasses import asdict
 from typing import Any
 
 from bem_actors.settings.watch import WatchSettings
-from bem_cli.common.layout_toml import layout_as_toml
 from bem_cli.watch.digest import WINDOW_S, CameraDigest
 from bem_cli.watch.health import diagnose
 from bem_cli.watch.intake import Intake
 from bem_cli.watch.reveals import Reveals
+from bem_cli.watch.setups import with_toml
 from bem_schemas import (
     CameraEvent,
     CommandAck,
@@ -104,9 +104,7 @@ class Overview:
                 "events": [event.model_dump() for event in reversed(camera.events)],
                 "scene_change": scene and scene.model_dump() | {"at": camera.scene_change.at},
                 "dead_letter": letter and letter.model_dump() | {"at": camera.refusal.at},
-                "setup": setup
-                and setup.model_dump()
-                | {"at": camera.setup.at, "toml": layout_as_toml(camera_id, setup.layout)},
+                "setup": setup and with_toml(camera_id, setup) | {"at": camera.setup.at},
             }
 
     def latest(self, camera_id: str) -> FrameEvent | None:

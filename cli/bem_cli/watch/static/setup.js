@@ -1,5 +1,5 @@
 // What operators have set for a camera: its layout and its marks.
-import { command } from "./api.js";
+import { command, get } from "./api.js";
 import { $, clone, element, fill, setText, sync } from "./common.js";
 import * as editor from "./editor.js";
 import { clock, duration, isDate } from "./format.js";
@@ -63,7 +63,7 @@ async function edit() {
 }
 
 export function enter(id) {
-  visit = { id, leaving: new AbortController(), setup: null, asked: false };
+  visit = { id, leaving: new AbortController(), setup: null, stored: null, asked: false };
   setText($("#setup-problem"), "");
   draw();
 }
@@ -74,13 +74,28 @@ export function leave() {
   editor.stop();
 }
 
-/** Asking the service is writing to Kafka, so a viewer sees only what it last told somebody else. */
-export function update({ setup }, { role, outage_s, behind_s }) {
-  if (role === "operator" && !visit.asked && !outage_s && !behind_s) {
-    visit.asked = true;
-    send({ action: "describe" });
+async function readStored(mine) {
+  try {
+    mine.stored = await get("setup", { camera: mine.id }, mine.leaving.signal);
+  } catch (error) {
+    if (mine === visit) setText($("#setup-problem"), error.message);
   }
-  fill(panel, { reported: setup ? `As the service reported it, ${clock(1000 * setup.at)}.` : "" });
+}
+
+function origin({ at, layout_source }) {
+  if (at) return `As of ${clock(1000 * at)}.`;
+  return layout_source === "settings" ? "These are the settings of bem watch, which may not be the service's." : "";
+}
+
+/** Asking the service is writing to Kafka, so others see what it last said, or else what it has stored. */
+export function update(camera, { role, outage_s, behind_s }) {
+  if (!visit.asked && !outage_s) {
+    visit.asked = true;
+    if (role === "operator" && !behind_s) send({ action: "describe" });
+    else if (!camera.setup) readStored(visit);
+  }
+  const setup = camera.setup ?? visit.stored;
+  fill(panel, { origin: setup ? origin(setup) : "" });
   const drawn = JSON.stringify([{ ...setup, at: 0 }, overlay.clientWidth, overlay.clientHeight]);
   if (drawn === visit.drawn) return;
   Object.assign(visit, { setup, drawn });
