@@ -4,33 +4,30 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
-from bem.core.boxes import Xyxy
 from bem.core.layout_checks import fault_of
 from bem.core.parameters import DEFAULTS, Parameters
-from bem.core.results import Candidate, FrameResult, LastFrame, TrackEvent
+from bem.core.results import Candidate, LastFrame
 from bem.core.state import UnusableState
-from bem.core.view import View
 from bem.detectors.interface import DetectorOutput, ModelInfo
 from bem.errors import BemError
 from bem.gate import GateResult
 from bem.gate.mosaic import Mosaic
 from bem.methods.base import Method, NeedsConfirmation
+from bem.methods.messages import News, Wording
 from bem.methods.paper import Detect, Paper
 from bem.methods.regional import Regional
 from bem.methods.rules import Rules
 from bem.methods.setup import SETUP_PART, pack_setup, unpack_setup
 from bem.settings import PipelineSettings
-from bem_schemas import Command, CommandAck, Detection, FrameEvent, ObjectEvent, SceneEvent, Setup, Suppressed
+from bem_schemas import Command, CommandAck, FrameEvent, ObjectEvent, Setup
 
-STATE_PARTS = ("tracks", "prototypes", "embedding", SETUP_PART)
+STATE_PARTS = ("tracks", "prototypes", "hidden", "embedding", SETUP_PART)
 
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
     event: FrameEvent
-    objects: list[ObjectEvent | SceneEvent]
+    objects: list[News]
 
 
 class Camera:
@@ -44,7 +41,6 @@ class Camera:
     ) -> None:
         self._id = camera_id
         self._rules = Rules(settings, camera_id, info.names)
-        self._names = self._rules.names
         self._mosaic = Mosaic()
         self._screened: list[Candidate] = []
         self._screen_again = self._setup_unsaved = False
@@ -66,20 +62,24 @@ class Camera:
             self._boxes, self._screened = self._rules.screen(boxes, gated.view)
         self._method.clock.tick(gated.ts_ms)
         result = self._method.judge(gated, output, self._boxes)
-        self._method.last_frame = LastFrame(gated.event_id, gated.seq, gated.view)
-        return Outcome(self._frame_event(gated, result), self._object_events(gated, result))
+        frame = self._method.last_frame = LastFrame(gated.event_id, gated.seq, gated.view)
+        wording = Wording(self._id, gated.event_id, gated.ts_ms, frame, self._rules)
+        return Outcome(wording.frame_event(result, self._screened, gated.share), wording.news(result))
 
     def vacate(self, event_id: str, ts_ms: int) -> list[ObjectEvent]:
         """Every object exits its zones and leaves, as when the camera goes offline.
 
         The events' ids begin with `event_id`. Whoever is still there in the next frame arrives again.
         """
-        return [self._object_event(event, event_id, ts_ms) for event in self._method.vacate()]
+        if (frame := self._method.last_frame) is None:
+            return []
+        wording = Wording(self._id, event_id, ts_ms, frame, self._rules)
+        return [wording.object_event(event) for event in self._method.vacate()]
 
     def occupancy(self) -> Counter[tuple[str, str]]:
         """The objects that have arrived and not left, by zone and latest label. Zone "" is the picture."""
-        visits = self._method.visits
-        return Counter((zone, self._names[visit.label]) for visit in visits for zone in {"", *visit.stays})
+        visits, names = self._method.visits, self._rules.names
+        return Counter((zone, names[visit.label]) for visit in visits for zone in {"", *visit.stays})
 
     @property
     def setup(self) -> Setup:
@@ -151,87 +151,3 @@ class Camera:
             case _:
                 raise BemError(f"only the service can {command.action} a camera")
         return ""
-
-    def _frame_event(self, gated: GateResult, result: FrameResult) -> FrameEvent:
-        candidates = result.candidates + self._screened
-        geometry, kept, suppressed = self._rules.geometry(gated.view), [], []
-        for candidate, box in zip(
-            candidates, _in_frame([f.box for f in candidates], gated.view), strict=True
-        ):
-            label = self._names[candidate.label]
-            score, raw_score = round(candidate.score, 4), round(candidate.raw_score, 4)
-            if candidate.reason:
-                suppressed.append(
-                    Suppressed(
-                        label=label, score=score, raw_score=raw_score, box=box, reason=candidate.reason
-                    )
-                )
-                continue
-            kept.append(
-                Detection(
-                    label=label,
-                    score=score,
-                    raw_score=raw_score,
-                    box=box,
-                    track_id=candidate.track_id,
-                    stationary=candidate.stationary,
-                    carried=candidate.carried,
-                    zones=geometry.zones_of(candidate.box),
-                )
-            )
-        return FrameEvent(
-            event_id=gated.event_id,
-            camera_id=self._id,
-            seq=gated.seq,
-            ts_ms=gated.ts_ms,
-            width=gated.view.frame[0],
-            height=gated.view.frame[1],
-            state=result.state,
-            similarity=None if result.similarity is None else round(result.similarity, 6),
-            looked_at=round(gated.share, 3),
-            detections=kept,
-            suppressed=suppressed,
-        )
-
-    def _object_events(self, gated: GateResult, result: FrameResult) -> list[ObjectEvent | SceneEvent]:
-        events: list[ObjectEvent | SceneEvent] = []
-        if scene_change := result.scene_change:
-            shift, scale = scene_change.shift, gated.view.scale
-            events.append(
-                SceneEvent(
-                    event_id=f"{gated.event_id}/scene",
-                    camera_id=self._id,
-                    ts_ms=gated.ts_ms,
-                    seq=gated.seq,
-                    frame_id=gated.event_id,
-                    change=scene_change.change,
-                    shift=shift and (round(shift[0] / scale, 1), round(shift[1] / scale, 1)),
-                )
-            )
-        return events + [self._object_event(event, gated.event_id, gated.ts_ms) for event in result.events]
-
-    def _object_event(self, event: TrackEvent, cause_id: str, ts_ms: int) -> ObjectEvent:
-        frame = self._method.last_frame
-        assert frame is not None
-        # An object can exit several zones at once, and cross several lines.
-        place = event.zones[0] if event.type in ("exited", "loitering") else event.line
-        return ObjectEvent(
-            event_id=f"{cause_id}/{event.track_id}/{event.type}" + ("" if place is None else f"/{place}"),
-            camera_id=self._id,
-            ts_ms=ts_ms,
-            seq=frame.seq,
-            frame_id=frame.event_id or cause_id,
-            type=event.type,
-            track_id=event.track_id,
-            label=self._names[event.label],
-            score=round(event.score, 4),
-            box=_in_frame([event.box], frame.view)[0],
-            zones=event.zones,
-            dwell_s=None if event.dwell_s is None else round(event.dwell_s, 2),
-            line=event.line,
-            direction=event.direction,
-        )
-
-
-def _in_frame(boxes: list[Xyxy], view: View) -> list[Xyxy]:
-    return [tuple(box) for box in view.to_frame(np.array(boxes)).round(1).tolist()] if boxes else []

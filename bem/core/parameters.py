@@ -67,6 +67,8 @@ class Parameters:
     """Times its threshold: the mean score that a thing needs if it has not arrived."""
     stands_out: float = 0.5
     """The similarity under which a box is plainly not its place: a weak person is then believed."""
+    stirs_s: float = 20.0
+    """How long what was hidden must keep changing to be revealed. A change of light can show for 18 s."""
     same_look: float = 0.85
     """The correlation of fine detail over which a box shows what an operator has marked as not real."""
 

@@ -31,6 +31,7 @@ class Candidate:
     track_id: int | None = None
     stationary: bool = False
     carried: bool = False
+    hidden_id: str | None = None
 
     @staticmethod
     def of(boxes: Boxes) -> list["Candidate"]:
@@ -100,6 +101,18 @@ class TrackEvent:
 
 
 @dataclass(frozen=True, slots=True)
+class PlaceEvent:
+    type: Literal["hidden", "revealed"]
+    hidden_id: str
+    label: str
+    score: float
+    box: Xyxy
+    crop: bytes
+    hidden_s: float | None = None
+    track_id: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class SceneChange:
     """A scene change. `shift` is how far the picture moved, in view pixels."""
 
@@ -112,5 +125,5 @@ class FrameResult:
     candidates: list[Candidate]
     state: CameraState = "ready"
     similarity: float | None = None
-    events: list[TrackEvent] = field(default_factory=list)
+    events: list[TrackEvent | PlaceEvent] = field(default_factory=list)
     scene_change: SceneChange | None = None

@@ -10,6 +10,7 @@ from bem.core.parameters import Parameters
 from bem.core.view import View
 from bem.errors import BemError
 from bem.methods.base import NeedsConfirmation
+from bem.methods.hidden.places import HiddenPlaces
 from bem.methods.marks import Look, look_of
 from bem.methods.rules import Rules
 from bem.tracking.track import Track, TrackState
@@ -26,6 +27,7 @@ class Marking:
     """The methods raise BemError, and have then changed nothing."""
 
     tracker: Tracker
+    hidden: HiddenPlaces
     preset: int | None
     view: View
     rules: Rules
@@ -76,12 +78,15 @@ class Marking:
         for track in self.tracker.tracks:
             if marks.protecting(track.box, self.view, self.parameters):
                 track.alive_s = max(track.alive_s, 0)
+        self._end_hiding(shares)
         return mark
 
     def bring_back(self, looks: list[Look]) -> None:
         """The background has learned them by now, so they count as having just appeared."""
         tracker, living = self.tracker, self.rules.suppressible
-        for box in (self.view.from_shares(look.box) for look in looks):
+        for look in looks:
+            self._end_hiding(look.box)
+            box = self.view.from_shares(look.box)
             hidden = self._within(box, [track for track in tracker.tracks if track.phantom])
             for track in hidden:
                 if track.living:
@@ -94,7 +99,13 @@ class Marking:
                 claim.state, claim.claim_since = TrackState.LOST, BEFORE_ALL
                 claim.alive_s, claim.newcomer = self.rules.background_after_s, True
 
-    def _place(self, command: Command) -> tuple[Xyxy, int | None]:
+    def _end_hiding(self, shares: Xyxy) -> None:
+        """What an operator has had reported again is not `revealed`. If it is hidden anew, that is news."""
+        self.hidden.drop(
+            [p for p in self.hidden.places if inside(p.shares, shares) > self.parameters.same_box]
+        )
+
+    def _place(self, command: Command) -> tuple[Xyxy, str | None]:
         """The region that a command names, and the class of what is there."""
         view, tracks = self.view, [track for track in self.tracker.at(self.preset) if not track.ended]
         if command.box:
@@ -105,10 +116,14 @@ class Marking:
             if not (region[0] < region[2] and region[1] < region[3]):
                 raise BemError("the box lies outside the frame, which is {}x{}".format(*view.frame))
             best = max(self._within(region, tracks), key=lambda t: iou(t.box, region), default=None)
-            return region, best.label if best else None
+            return region, self.rules.names[best.label] if best else None
+        if command.hidden_id is not None:
+            if place := self.hidden.find(command.hidden_id):
+                return view.from_shares(place.shares), place.label
+            raise BemError(f"no place {command.hidden_id!r} is hidden any more: give its box instead")
         for track in tracks:
             if track.id == command.track_id:
-                return track.last_box, track.label
+                return track.last_box, self.rules.names[track.label]
         raise BemError(f"no object with the track id {command.track_id} is in view")
 
     def _within(self, region: Xyxy, tracks: list[Track]) -> list[Track]:
@@ -123,9 +138,8 @@ class Marking:
             if walker and overlap > self.parameters.same_box:
                 raise BemError(f"{self._name(other)} is in front of it: try again when it is in full view")
 
-    def _add(self, verdict: Verdict, region: Xyxy, label: int | None, looks: list[Look]) -> Mark:
-        name = None if label is None else self.rules.names[label]
-        return self.rules.marks.add(verdict, self.view.to_shares(region), name, self.clock.ts_ms or 0, looks)
+    def _add(self, verdict: Verdict, region: Xyxy, label: str | None, looks: list[Look]) -> Mark:
+        return self.rules.marks.add(verdict, self.view.to_shares(region), label, self.clock.ts_ms or 0, looks)
 
     def _name(self, track: Track) -> str:
         lost = track.state is TrackState.LOST

@@ -8,13 +8,15 @@ from bem.background.background import Background
 from bem.background.scenes import KnownScene
 from bem.core.boxes import Boxes, inside, shifted
 from bem.core.parameters import Parameters
-from bem.core.results import Candidate, FrameResult, ObservedFrame, SceneChange, TrackEvent
+from bem.core.results import Candidate, FrameResult, ObservedFrame, PlaceEvent, SceneChange, TrackEvent
 from bem.core.view import THUMB
 from bem.detectors.interface import DetectorOutput
 from bem.errors import BemError
 from bem.gate import GateResult
 from bem.methods import stored
 from bem.methods.base import Method
+from bem.methods.hidden.places import HiddenPlaces
+from bem.methods.hidden.stored import pack_places, unpack_places
 from bem.methods.liveness import Liveness
 from bem.methods.marking import Marking
 from bem.methods.observer import Observer
@@ -38,6 +40,7 @@ class Regional(Method):
         self._restored: list[KnownScene] = []
         self._was_ready = False
         self._observer = Observer(rules, parameters)
+        self._hidden = HiddenPlaces(rules.names, parameters)
         self._published: dict[Track, Candidate] = {}
         self._at_rest: FrameResult | None = None
         """The answer for as long as nothing changes."""
@@ -110,9 +113,10 @@ class Regional(Method):
             if track.observation:
                 confirm_arrival(track, tracker, clock, parameters)
         announcer = Announcer(rules.geometry(view), clock, parameters)
-        news = list(announcer.follow(tracker.tracks, reported))
+        news: list[TrackEvent | PlaceEvent] = list(announcer.follow(tracker.tracks, reported))
         for track in tracker.retire(preset, view.bounds, now):
             news += announcer.leave(track)
+        news += self._hidden.update(self._published, tracks, background, clock, thorough=learns)
 
         # 6. Learn, but not from where something has come.
         if learns:
@@ -126,6 +130,8 @@ class Regional(Method):
     def _see(self, gated: GateResult, output: DetectorOutput) -> None:
         assert gated.thumbnail is not None
         old, new = self.last_frame and self.last_frame.view, gated.view
+        if gated.canvas is None:
+            self._hidden.see_whole(output.grey)
         if old and old.scaled != new.scaled:
             self._tracker.remap(lambda box: new.from_shares(old.to_shares(box)), self._tracker.tracks)
         if self._background and old and old.scaled == new.scaled:
@@ -152,6 +158,8 @@ class Regional(Method):
         x, y = change.shift or NO_SHIFT
         if (x, y) != NO_SHIFT:
             tracker.remap(lambda box: shifted(box, x, y), tracker.at(scenes.preset))
+            view = background.view
+            self._hidden.move(scenes.preset, lambda box: view.to_shares(shifted(view.from_shares(box), x, y)))
         if change.change == "moved":
             return change if max(abs(x), abs(y)) >= THUMB else None
         if change.change == "new_view" and not scenes.current.ready:
@@ -169,7 +177,7 @@ class Regional(Method):
     def _result(
         self,
         background: Background,
-        news: list[TrackEvent],
+        news: list[TrackEvent | PlaceEvent],
         change: SceneChange | None,
         predicted: bool = False,
     ) -> FrameResult:
@@ -228,7 +236,15 @@ class Regional(Method):
             preset = self._background.scenes.preset
         else:
             preset = self._restored[0].preset if self._restored else self._latest_preset()
-        return Marking(self._tracker, preset, self.last_frame.view, self.rules, self.clock, self._parameters)
+        return Marking(
+            self._tracker,
+            self._hidden,
+            preset,
+            self.last_frame.view,
+            self.rules,
+            self.clock,
+            self._parameters,
+        )
 
     def reconsider(self) -> None:
         self._at_rest = None
@@ -244,6 +260,8 @@ class Regional(Method):
         due = self._schedule.take(self.clock.now, scenes, everything)
         if "prototypes" in due:
             parts["prototypes"] = stored.pack_scenes(scenes, self._imgsz)
+        if self._hidden.unsaved or ("prototypes" in due and self._hidden.places):
+            parts["hidden"], self._hidden.unsaved = pack_places(self._hidden), False
         if "tracks" in due:
             parts["tracks"] = stored.pack_tracks(
                 self.clock, self.last_frame, self._tracker, self._names, self._was_ready
@@ -253,10 +271,13 @@ class Regional(Method):
     def restore(self, part: str, data: bytes) -> None:
         if part == "prototypes":
             self._restored = stored.unpack_scenes(data, self._imgsz, self._parameters)
+        elif part == "hidden":
+            unpack_places(data, self._hidden)
         elif part == "tracks":
             self.clock, self.last_frame, self._tracker, self._was_ready = stored.unpack_tracks(
                 data, self.rules, self._parameters
             )
+        self._hidden.catch_up(self._tracker.tracks)
         # Should the tracks be damaged, the clock must still not be behind the key frames.
         self.clock.now = max(
             [self.clock.now, *(frame.at for scene in self._restored for frame in scene.history.frames)]

@@ -102,6 +102,30 @@ class StoredScenes(Stored):
     scenes: list[StoredScene]
 
 
+class StoredPlace(Stored):
+    hidden_id: str | None
+    shares: Box
+    label: str
+    living: bool
+    preset: int
+    score: float
+    track_id: int
+    since: float
+    hidden_at: float
+    intact_at: float
+    hidden_s: float
+    passed_at: float
+    stirred_s: float
+    walker_id: int | None
+
+
+class StoredPlaces(Stored):
+    """The part `hidden`. Its arrays are each place's `N/patch`, and its JPEG, `N/crop`."""
+
+    places: list[StoredPlace]
+    things_told_at: list[float]
+
+
 class StoredMark(Stored):
     mark: Mark
     looks: list[Box]

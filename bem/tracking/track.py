@@ -127,8 +127,8 @@ class Track:
         return False
 
 
-def patch_of(picture: Picture, box: Xyxy) -> Array:
-    part = picture[window(box, FINE)]
+def patch_of(picture: Picture, box: Xyxy, unit: int = FINE) -> Array:
+    part = picture[window(box, unit)]
     if not part.size:
         return np.zeros(PATCH, np.int8)
     return detail(cv2.resize(part, PATCH[::-1], interpolation=cv2.INTER_AREA))

@@ -47,7 +47,7 @@ class Script:
 
     def __init__(self, **settings):
         self.watcher = Watcher(self, PipelineSettings(imgsz=320, **settings))
-        self.seconds = 0
+        self.seconds, self.scores = 0, [0.8]
 
     def detect(self, jobs):
         quarters = cv2.resize(jobs[0].image, (80, 64), interpolation=cv2.INTER_AREA)
@@ -57,7 +57,7 @@ class Script:
         return [
             DetectorOutput(
                 xyxy,
-                np.full(count, 0.8, np.float32),
+                np.resize(np.float32(self.scores), count),
                 np.full(count, self._label),
                 features,
                 jobs[0].image[..., 1],

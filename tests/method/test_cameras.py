@@ -15,7 +15,7 @@ TWO = Scene(posters=[POSTER], figures=[Figure([(0, 450, 440)], height=300)])
 def test_events_name_their_zones(watcher):
     camera = watcher(cameras={"y*": {"zones": {"door": LEFT, "drive": RIGHT}}})
     moments = camera.play(Scene(figures=[walker(4)]), 0, 12)
-    told = [(event.type, event.zones) for event in camera.objects]
+    told = [(event.type, event.zones) for event in camera.alerts]
     assert told == [
         ("arrived", ["door"]),
         ("entered", ["drive"]),

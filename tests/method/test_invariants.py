@@ -89,10 +89,12 @@ def test_every_box_is_accounted_for_and_every_arrival_has_at_most_one_departure(
         assert len(on_its_own_word) + len(event.suppressed) == detector.strong
 
     present = set()
-    for event in camera.objects:
-        if event.type != "scene_changed":
-            assert (event.track_id in present) == (event.type != "arrived")
-            present ^= {event.track_id} if event.type in ("arrived", "left") else set()
+    for event in camera.object_events:
+        assert (event.track_id in present) == (event.type != "arrived")
+        present ^= {event.track_id} if event.type in ("arrived", "left") else set()
+    for kind in ("hidden", "revealed"):
+        places = [event.hidden_id for event in camera.objects if event.type == kind]
+        assert len(set(places)) == len(places)
 
 
 @seeded

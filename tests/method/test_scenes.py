@@ -35,7 +35,7 @@ def test_someone_who_stops_for_an_hour_stays_one_object(warmed):
     assert times(moments, "missed") == times(moments, "phantoms") == []
     assert len({found.track_id for moment in moments for found in moment.people}) == 1
     assert moments[-1].people[0].stationary
-    assert [event.type for event in camera.objects] == ["arrived", "settled"]
+    assert [event.type for event in camera.alerts] == ["arrived", "settled"]
 
 
 def test_someone_there_from_the_start_who_only_fidgets_is_reported(watcher):
@@ -115,9 +115,9 @@ def test_a_glimpse_is_no_arrival_but_a_runner_is(watcher, start):
     glimpse = Figure([(start, 300, 400), (start + 0.3, 330, 390)], end=start + 0.3)
     scene, camera = Scene(figures=[glimpse, walker(9, seconds=1.5)]), watcher()
     assert any(moment.people for moment in camera.play(scene, 0, 9))
-    assert camera.objects == []
+    assert camera.alerts == []
     camera.play(scene, 9, 14)
-    assert [event.type for event in camera.objects] == ["arrived", "left"]
+    assert [event.type for event in camera.alerts] == ["arrived", "left"]
 
 
 @pytest.mark.parametrize("sets_off", [11.8, 12.0, 12.2])
@@ -197,7 +197,7 @@ def lingerer(x):
 def test_furniture_does_not_arrive_because_someone_stands_before_it(watcher, x):
     camera = watcher(partial(Insistent, label="refrigerator"), full_frames=True)
     camera.play(Scene(fps=3, figures=[lingerer(x)]), 0, 16)
-    assert [event.label for event in camera.objects if event.type == "arrived"] == ["person"]
+    assert [event.label for event in camera.alerts if event.type == "arrived"] == ["person"]
 
 
 def test_a_passer_by_does_not_bring_a_poster_to_life(warmed):
@@ -246,7 +246,7 @@ def test_a_few_spoiled_frames_leave_no_trace(warmed, spoil):
     camera.play(scene, 8, 8.6, lambda picture, _: spoil(picture))
     moments = camera.play(scene, 8.6, 14)
     assert times(moments, "missed") == times(moments, "phantoms") == []
-    assert [event.type for event in camera.objects] == ["arrived", "settled"]
+    assert [event.type for event in camera.alerts] == ["arrived", "settled"]
 
 
 def test_timestamps_that_jump_harm_nothing(warmed):
@@ -255,7 +255,7 @@ def test_timestamps_that_jump_harm_nothing(warmed):
     for index, seconds in enumerate([3, 3, 3, 3e7, 0, -5, 3e7, 3e7 + 0.1], 80):
         event = camera.show(scene.picture(index), seconds)
         assert len(event.detections) == len(event.suppressed) == 1
-    assert [event.type for event in camera.objects] == ["arrived", "settled"]
+    assert [event.type for event in camera.alerts] == ["arrived", "settled"]
 
 
 @pytest.mark.parametrize("size", [(1280, 960), (960, 540)])

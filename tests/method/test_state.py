@@ -83,7 +83,7 @@ def test_another_model_takes_up_everything(warmed, watcher):
     assert successor.crash() == []
     moments = successor.play(SCENE, 9, 40, every=5)
     assert all(moment.event.state == "ready" and moment.hides_poster for moment in moments)
-    assert times(moments, "missed") == successor.objects == []
+    assert times(moments, "missed") == successor.alerts == []
 
 
 @pytest.mark.parametrize("reason", ["damaged", "settings"])
@@ -96,7 +96,7 @@ def test_scenes_that_cannot_be_used_are_relearned_and_people_stay_protected(warm
     assert [problem[:2] for problem in successor.crash()] == [("prototypes", reason)]
     moments = successor.play(SCENE, 9, 60, every=5)
     assert moments[0].event.state == "relearning" and moments[-1].hides_poster
-    assert times(moments, "missed") == successor.objects == []
+    assert times(moments, "missed") == successor.alerts == []
 
 
 def from_sample(watcher, name, imgsz):
@@ -111,7 +111,7 @@ def test_every_format_version_still_opens(watcher, version):
     """Each sample is what SCENE had left after nine seconds, at an input size of 256."""
     camera = from_sample(watcher, str(version), 256)
     moments = camera.play(SCENE, 9, 11)
-    assert moments[0].hides_poster and times(moments, "missed") == camera.objects == []
+    assert moments[0].hides_poster and times(moments, "missed") == camera.alerts == []
 
 
 class TestWhatTheReleaseStored:
@@ -134,7 +134,7 @@ class TestWhatTheReleaseStored:
     def test_the_person_at_rest_stays_the_same_object_for_hours(self, camera):
         moments = camera.play(self.resting, 36, 40) + camera.play(self.resting, 40, 9000, every=900)
         assert {found.track_id for moment in moments for found in moment.people} == {3}
-        assert times(moments, "missed") == camera.objects == []
+        assert times(moments, "missed") == camera.alerts == []
 
     def test_the_one_who_was_lost_is_reported_however_still_they_lie(self, camera):
         camera.play(self.with_slumped, 36, 40)

@@ -106,7 +106,7 @@ def test_with_one_picture_a_minute_posters_are_suppressed_and_a_visitor_arrives(
     camera = watcher()
     moments = camera.play(scene, 0, 1200)
     assert times(moments[5:], "phantoms") == times(moments, "missed") == []
-    assert [(event.type, event.ts_ms) for event in camera.objects] == [
+    assert [(event.type, event.ts_ms) for event in camera.alerts] == [
         ("arrived", 600_000),
         ("left", 660_000),
     ]
@@ -186,7 +186,7 @@ def test_a_false_box_in_one_frame_does_not_arrive(watcher, hiccup_s):
     )
     with_moth = Scene(fps=1, figures=[Figure([(5, 435, 440)], 140, end=6)])
     moments = [camera.show(with_moth.picture(n), n + hiccup_s * (n >= 5)) for n in range(14)]
-    assert moments[5].detections and camera.objects == []
+    assert moments[5].detections and camera.alerts == []
 
 
 def test_after_a_long_silence_the_first_visitor_has_left_and_the_second_arrives(warmed):
@@ -195,7 +195,7 @@ def test_after_a_long_silence_the_first_visitor_has_left_and_the_second_arrives(
     later = Scene(posters=[POSTER], figures=[Figure([(0, 450, 420)], look=2)])
     moments = camera.play(later, 8 * HOUR_S, 8 * HOUR_S + 3)
     assert camera.story == ["arrived", "settled", "left", "arrived", "settled"]
-    assert camera.objects[0].track_id == camera.objects[2].track_id != camera.objects[3].track_id
+    assert camera.alerts[0].track_id == camera.alerts[2].track_id != camera.alerts[3].track_id
     assert times(moments, "missed") == times(moments, "phantoms") == []
 
 
@@ -235,7 +235,7 @@ def test_a_walker_who_is_a_bird_for_a_moment_is_one_person(watcher, detector):
     camera = watcher(lambda real: Meddling(real, mistaken), full_frames=True)
     moments = camera.play(Scene(fps=5, figures=[walker(2)]), 0, 10)
     assert times(moments, "missed") == []
-    assert [(event.type, event.label) for event in camera.objects] == [
+    assert [(event.type, event.label) for event in camera.alerts] == [
         ("arrived", "person"),
         ("left", "person"),
     ]

@@ -132,6 +132,11 @@ class Watcher:
         return [e for e in self.objects if e.type == kind and getattr(e, "label", "person") == "person"]
 
     @property
+    def alerts(self):
+        """All but `hidden`, which every poster gives. So a false `revealed` fails any scene."""
+        return [event for event in self.objects if event.type != "hidden"]
+
+    @property
     def object_events(self):
         return [event for event in self.objects if isinstance(event, ObjectEvent)]
 
