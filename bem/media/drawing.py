@@ -1,24 +1,33 @@
 """Draws events on their frames, and writes the result as a video."""
 
+from collections.abc import Sequence
 from fractions import Fraction
+from math import dist
 from pathlib import Path
 
 import av
 import cv2
 import numpy as np
 
-from bem.core.arrays import Picture
+from bem.core.arrays import Array, Picture
 from bem.errors import BemError, writing
 from bem.media.pictures import decode
-from bem_schemas import FrameEvent
+from bem_schemas import FrameEvent, Layout
+from bem_schemas.layout import Point
 
 KEPT, SUPPRESSED, TEXT = (90, 200, 60), (70, 70, 235), (255, 255, 255)
+ZONE, LINE, MASK = (215, 90, 140), (190, 150, 0), (120, 110, 100)
 MILLISECOND = Fraction(1, 1000)
 
 
-def annotate(image: bytes | Picture, event: FrameEvent) -> Picture:
-    """A BGR copy of the frame with kept boxes in green, and suppressed ones in red with their reasons."""
+def annotate(image: bytes | Picture, event: FrameEvent, layout: Layout | None = None) -> Picture:
+    """A BGR copy of the frame with kept boxes in green, and suppressed ones in red with their reasons.
+
+    A `layout` adds its zones in violet, its lines in blue with an arrow for `forward`, and its masks in grey.
+    """
     picture = decode(image, (event.width, event.height)).copy()
+    if layout:
+        _draw_layout(picture, layout)
     for gone in event.suppressed:
         _draw_box(picture, gone.box, f"{gone.label}: {gone.reason}", SUPPRESSED)
     for kept in event.detections:
@@ -31,6 +40,28 @@ def annotate(image: bytes | Picture, event: FrameEvent) -> Picture:
 
 def _zoom(picture: Picture) -> float:
     return max(max(map(int, picture.shape)) / 800, 0.8)
+
+
+def _draw_layout(picture: Picture, layout: Layout) -> None:
+    zoom, last_pixel = _zoom(picture), np.subtract(picture.shape[1::-1], 1)
+
+    def outline(points: Sequence[Point], name: str, colour: tuple[int, int, int]) -> Array:
+        corners: Array = (np.array(points) * last_pixel).round().astype(np.int32)
+        cv2.polylines(picture, [corners], True, colour, round(2 * zoom), cv2.LINE_AA)
+        x, y = corners[corners[:, 1].argmin()].tolist()
+        _draw_tag(picture, x, y, name, colour)
+        return corners
+
+    for mask in layout.ignore:
+        corners = outline(mask, "ignored", MASK)
+        cv2.addWeighted(picture, 0.5, cv2.fillPoly(picture.copy(), [corners], MASK), 0.5, 0, dst=picture)
+    for name, zone in layout.zones.items():
+        outline(zone.points, name, ZONE)
+    for name, line in layout.lines.items():
+        start, end = outline(line, name, LINE)
+        middle, (x, y) = (start + end) / 2, (end - start) * 24 * zoom / max(dist(start, end), 1)
+        tail, tip = np.array([middle, middle + np.array([-y, x])], int).tolist()
+        cv2.arrowedLine(picture, tail, tip, LINE, round(2 * zoom), cv2.LINE_AA, tipLength=0.4)
 
 
 def _draw_box(picture: Picture, box: tuple[float, ...], text: str, colour: tuple[int, int, int]) -> None:

@@ -3,18 +3,26 @@ import resource
 import subprocess
 import sys
 import time
+import tomllib
 
 import numpy as np
 import pytest
 
 import bem as api
 from bem.core.boxes import overlaps, stacked
-from bem.media.drawing import KEPT, SUPPRESSED
+from bem.media.drawing import KEPT, LINE, MASK, SUPPRESSED, ZONE
 from bem.media.sources import Source
 from bem_schemas import FrameEvent
 from tests.detectors.models import real_model
 from tests.files.media import FRAMES, IMGSZ, SCENE, bem, read_lines, scene_pictures, write_images, write_video
 from tests.support import BEM
+
+LAYOUT = """
+[cameras.gate]
+zones.mat = { points = [[0.15, 0.8], [0.3, 0.8], [0.3, 1], [0.15, 1]], loiter_s = 1 }
+lines.door = [[0.22, 1], [0.22, 0.5]]
+ignore = [[[0.3, 0.1], [0.6, 0.1], [0.6, 0.25], [0.3, 0.25]]]
+"""
 
 
 @pytest.fixture(scope="module")
@@ -22,13 +30,14 @@ def filtered(tmp_path_factory):
     folder = tmp_path_factory.mktemp("filter")
     write_video(folder / "gate.mp4", scene_pictures())
     outputs = ["--out", folder / "events", "--objects", folder / "objects", "--video", folder / "drawn.mp4"]
-    bem("filter", folder / "gate.mp4", *outputs)
+    (folder / "bem.toml").write_text(LAYOUT)
+    bem("filter", folder / "gate.mp4", "--config", folder / "bem.toml", *outputs)
     return folder
 
 
 @pytest.fixture(scope="module")
 def cleaner():
-    return api.Filter(real_model(), imgsz=IMGSZ)
+    return api.Filter(real_model(), imgsz=IMGSZ, **tomllib.loads(LAYOUT))
 
 
 @pytest.mark.usefixtures("real_small_model")
@@ -42,27 +51,38 @@ def test_the_poster_is_suppressed_and_the_walker_kept(filtered):
     whole, *parts = [box["box"] for box in events[-1]["suppressed"] if box["reason"] == "background"]
     assert whole == pytest.approx(poster.box, abs=10)
     assert (overlaps(stacked(parts), stacked([whole]))[1] > 0.9).all()
-    assert [event["type"] for event in read_lines(filtered / "objects")].count("arrived") == 1
+    told = read_lines(filtered / "objects")
+    story = [event["type"] for event in told if event["type"] != "hidden"]
+    assert sorted(story) == ["arrived", "crossed", "entered", "exited", "loitering"]
+    assert events[-1]["suppressed"][0]["hidden_id"] in [
+        event.get("hidden_id") for event in told if "crop" in event
+    ]
 
 
 @pytest.mark.usefixtures("real_small_model")
-def test_the_video_shows_both(filtered):
+def test_the_video_shows_the_boxes_and_the_layout(filtered):
     with Source(filtered / "drawn.mp4") as source:
         frames = list(source.frames())
     assert [frame.ts_ms for frame in frames] == [200 * n for n in range(FRAMES)]
     for colour in KEPT, SUPPRESSED:
         assert (np.abs(frames[-1].image - np.array(colour)).max(2) < 25).sum() > 200
+    # The zone's edge, the line, its arrow to the right, and the mask's edge.
+    for x, y, colour in (38, 180, ZONE), (56, 110, LINE), (66, 143, LINE), (120, 48, MASK):
+        assert frames[-1].image[y, x].tolist() == pytest.approx(colour, abs=30)
 
 
 def test_the_api_agrees_with_the_command_on_a_file_and_frame_by_frame(filtered, cleaner):
     expected = [FrameEvent(**line) for line in read_lines(filtered / "events")]
+    told = read_lines(filtered / "objects")
     for _ in range(2):
-        assert [outcome.event for outcome in cleaner.run(filtered / "gate.mp4")] == expected
+        outcomes = list(cleaner.run(filtered / "gate.mp4"))
+        assert [outcome.event for outcome in outcomes] == expected
+        assert [event.model_dump(mode="json") for outcome in outcomes for event in outcome.objects] == told
     reused = np.empty_like(SCENE.picture(0))
     with Source(filtered / "gate.mp4") as source:
-        for frame, event in zip(source.frames(), expected, strict=True):
+        for frame, outcome in zip(source.frames(), outcomes, strict=True):
             reused[:] = frame.image
-            assert cleaner.update(reused, "gate", frame.ts_ms).event == event
+            assert cleaner.update(reused, "gate", frame.ts_ms) == outcome
 
 
 def test_a_bad_frame_raises_and_harms_nothing(cleaner):

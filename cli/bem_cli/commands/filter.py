@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("source")
 @click.option("--out", "-o", type=OUTPUT, help="Write a JSON event for each frame here.  [default: stdout]")
-@click.option("--objects", type=OUTPUT, help="Write arrivals, departures and scene changes here.")
-@click.option("--video", type=OUTPUT, help="Write a video (.mp4 or .mkv) with the boxes drawn.")
+@click.option("--objects", type=OUTPUT, help="Write the events of objects, zones and hidden places here.")
+@click.option("--video", type=OUTPUT, help="Write a video (.mp4 or .mkv) with the boxes and zones.")
 @click.option("--camera", help="The camera id, which picks its settings.  [default: the source's name]")
 @detections_option
 @click.option("--labels", type=INPUT_FILE, help="The COCO file that the ids in COCO's results refer to.")
@@ -72,6 +72,7 @@ def command(
         names = given.labels if given and given.labels else cleaner.names
         for remark in living_classes(settings, names, camera or opened.name, from_file=bool(given)):
             click.echo("Warning: " * remark.warns + remark.text, err=True)
+        layout = settings.for_camera(camera or opened.name).layout
         results = stack.enter_context(closing(cleaner.follow(opened, camera, given)))
         drawn = video and stack.enter_context(closing(VideoWriter(video, opened.fps)))
         write_event = stack.enter_context(line_writer(out))
@@ -91,7 +92,7 @@ def command(
                 for message in result.objects:
                     write_object(message.model_dump_json())
             if drawn:
-                drawn.write(annotate(frame.image, event), frame.ts_ms)
+                drawn.write(annotate(frame.image, event, layout), frame.ts_ms)
     if not counts["frames"]:
         raise BemError(f"no frame of {opened.label} could be read")
     click.echo(
