@@ -6,6 +6,7 @@ import json
 import struct
 import subprocess
 import time
+import tomllib
 import zlib
 from dataclasses import replace
 from pathlib import Path
@@ -14,8 +15,11 @@ import cv2
 import numpy as np
 import psutil
 import pytest
+from click.testing import CliRunner
 from PIL import Image
 
+from bem_actors.kafka.commands import send_command
+from bem_cli.main import main
 from tests.programs import need
 from tests.service.traffic import (
     WARM,
@@ -237,6 +241,24 @@ def test_learn_asks_before_it_hides_someone_who_moved(service, traffic, frames):
     assert bem(service, "camera", "learn", "learn", "--yes", box).returncode == 0
     held = [replace(walking[-1], seq=35 + n, ts_ms=7000 + 200 * n) for n in range(10)]
     assert walker["track_id"] not in [box["track_id"] for box in traffic.through(held)[-1]["detections"]]
+
+
+def test_marks_and_layouts_are_listed_and_undone_from_the_command_line(service, traffic, frames):
+    def order(action, *arguments):
+        runner = CliRunner(env=environment(service.settings))
+        return runner.invoke(main, ["camera", action, "marked", *arguments], catch_exceptions=False)
+
+    (walker, *_) = traffic.through(renamed(frames[:35], "marked"))[-1]["detections"]
+    in_shares = order("learn", "0.1,0.2,0.3,0.9")
+    assert in_shares.exit_code == 1 and "in pixels" in in_shares.stderr
+    assert order("learn", "--yes", "--track", str(walker["track_id"])).stdout == "Done. It is mark 1.\n"
+    assert order("marks").stdout.split()[:3] == ["1", "not", "real"]
+    assert order("unmark", "1").exit_code == 0 and "no marks" in order("marks").stderr
+
+    zones = {"door": [[0, 0], [0.5, 0], [0.5, 1]]}
+    send_command(service.settings, 60, camera_id="marked", action="set_layout", layout={"zones": zones})
+    assert tomllib.loads(order("layout").stdout)["cameras"]["marked"]["zones"] == zones
+    assert tomllib.loads(order("layout", "--unset").stdout)["cameras"]["marked"]["zones"] == {}
 
 
 def test_mistaken_commands_are_answered(service, traffic):
