@@ -6,17 +6,30 @@ import re
 import threading
 import time
 from contextlib import ExitStack, closing, contextmanager
-from itertools import count
+from itertools import chain, count
 
 import httpx
 import numpy as np
 from kafka.admin import NewTopic
 
 from bem_actors.kafka import clients
+from bem_actors.kafka.state import HOME, state_key
 from bem_actors.kafka.topics import ensure_topics
 from bem_cli.publishing.encode import encode_jpeg
-from bem_schemas import CameraEvent, DeadLetter, Detection, FrameEvent, Suppressed, SuppressionEvent
-from tests.operate.helpers import Process
+from bem_schemas import (
+    CameraEvent,
+    Command,
+    CommandAck,
+    DeadLetter,
+    Detection,
+    FrameEvent,
+    Layout,
+    Mark,
+    Setup,
+    Suppressed,
+    SuppressionEvent,
+)
+from tests.operate.helpers import Process, records
 from tests.support import BEM, environment, isolated_settings
 
 TOKEN = "a+token/of some=length"
@@ -34,6 +47,7 @@ def watching(settings, *flags):
     """Runs `bem watch` on a free port, and yields the address that it prints."""
     with Process([*BEM, "watch", "--port", 0, *flags], env=environment(settings)) as watch:
         yield watch.wait_for(lambda: re.search(r"live page is at (\S+)\n", watch.output()), "the page")[1]
+        watch.popen.kill()  # it has nothing to save, and a polite stop takes seconds
 
 
 @contextmanager
@@ -113,13 +127,44 @@ class Site(ExitStack):
         fields |= self.about(camera_id, age_s) | changes
         self.tell(SuppressionEvent(**fields, type=kind, hidden_id=hidden_id, crop=CROP), fields["ts_ms"])
 
+    def answer_commands(self, *camera_ids):
+        """As the service would, with one setup for all these cameras. `learn` needs confirmation."""
+        for camera_id in camera_ids:
+            self.producer.send(self.topics.state, b"0 0", state_key(HOME, camera_id), partition=0)
+        commands = self.enter_context(closing(clients.reader(self.settings, [self.topics.commands])))
+        setup = Setup(layout=Layout(), layout_source="settings", marks=[])
+
+        def answer(command):
+            status = "done"
+            if command.action == "set_layout":
+                setup.layout = command.layout or Layout()
+                setup.layout_source = "command" if command.layout else "settings"
+            elif command.action == "learn" and not command.confirmed:
+                status = "needs_confirmation"
+            elif command.action in ("learn", "protect"):
+                verdict, mark_id = "real" if command.action == "protect" else "not_real", len(setup.marks) + 7
+                setup.marks.append(Mark(mark_id=str(mark_id), verdict=verdict, region=(0, 0, 1, 1), ts_ms=0))
+            setup.marks = [mark for mark in setup.marks if mark.mark_id != command.mark_id]
+            fields = self.about(command.camera_id) | {"command_id": command.command_id, "detail": "It moved."}
+            self.tell(CommandAck(**fields, status=status, setup=setup))
+
+        def step():
+            for record in chain(*commands.poll(100).values()):
+                answer(Command.model_validate_json(record.value))
+
+        self.enter_context(self.repeating(step, pause_s=0))
+
+    def commands(self):
+        """All that have reached Kafka."""
+        return [json.loads(record.value) for record in records(self.settings, self.topics.commands)]
+
     @contextmanager
-    def repeating(self, step):
+    def repeating(self, step, pause_s=0.3):
         """Calls `step` a few times a second, as a camera and the service would."""
         stopping = threading.Event()
 
         def repeat():
-            while not stopping.wait(0.3):
+            while not stopping.wait(pause_s):
                 step()
 
         thread = threading.Thread(target=repeat)

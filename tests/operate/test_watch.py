@@ -2,6 +2,7 @@
 
 import re
 import time
+import tomllib
 from itertools import combinations
 
 import cv2
@@ -41,6 +42,7 @@ def site(broker):
         site.tell(
             ObjectEvent(**site.about(ODD_ID), **WALKER.model_dump(), type="arrived", frame_id=frame_id, seq=0)
         )
+        site.answer_commands("camera-20")
         site.start()
         wait_for(lambda: site.api.get("/api/event", params={"camera": ODD_ID}).is_success, "the last camera")
         yield site
@@ -189,6 +191,75 @@ def test_being_suppressed_holds_only_what_is_background_now(browser, site):
         page.locator("#camera .box.suppressed").last.click()
         expect(page.locator("#verdict")).to_contain_text("min_size")
         expect(page.locator("#verdict .primary")).to_be_hidden()
+
+
+def test_a_layout_is_drawn_changed_printed_and_dropped(browser, site):
+    with site.visit(browser, "camera=camera-20") as page:
+
+        def press(*names):
+            for name in names:
+                page.get_by_role("button", name=name, exact=True).click()
+
+        def on_picture(x, y):
+            stage = page.locator("#camera .stage").bounding_box()
+            return stage["x"] + x * stage["width"], stage["y"] + y * stage["height"]
+
+        def draw(kind, *points):
+            press(f"Add {kind}")
+            for point in points:
+                page.mouse.click(*on_picture(*point))
+
+        def drag(start, end):
+            page.mouse.move(*on_picture(*start))
+            page.mouse.down()
+            page.mouse.move(*on_picture(*end))
+            page.mouse.up()
+
+        press("Edit layout")
+        draw("zone", (0.1, 0.5), (0.5, 0.5), (0.5, 0.9), (0.1, 0.5))
+        drag((0.3, 0.7), (0.1, 0.9))  # the dot between two corners becomes a corner
+        page.get_by_label("Name").fill('the "door"')
+        page.get_by_label("Loitering after").fill("30")
+        draw("line", (0.7, 0.9), (0.7, 0.5))
+        press("Flip")
+        draw("zone", (0.2, 0.2))  # never finished
+        draw("ignore mask", (0.6, 0.1), (0.8, 0.1), (0.8, 0.3))
+        press("Finish shape")
+        drag((0.77, 0.13), (0.87, 0.13))
+        press("Save layout")
+        expect(page.locator("#setup")).to_contain_text("replaces that of the settings")
+        printed = tomllib.loads(page.locator("#setup pre").text_content())["cameras"]["camera-20"]
+        assert Layout(**printed) == Layout(**site.commands()[-1]["layout"])
+        assert Layout(**printed) == Layout(
+            zones={
+                'the "door"': {"points": [(0.1, 0.5), (0.5, 0.5), (0.5, 0.9), (0.1, 0.9)], "loiter_s": 30}
+            },
+            lines={"line-1": ((0.7, 0.5), (0.7, 0.9))},
+            ignore=[[(0.7, 0.1), (0.9, 0.1), (0.9, 0.3)]],
+        )
+        page.once("dialog", lambda dialog: dialog.accept())
+        press("Back to the settings")
+        expect(page.locator("#camera polygon")).to_have_count(0)
+
+
+def test_verdicts_are_given_with_a_click_listed_and_undone(browser, site):
+    still, hidden = (
+        WALKER.model_copy(update={"stationary": True}),
+        POSTER.model_copy(update={"hidden_id": "h"}),
+    )
+    site.frame("camera-20", detections=[still], suppressed=[hidden])
+    with site.visit(browser, "camera=camera-20") as page:
+        for caption, answer in (("0.70, still", "This is not real"), ("background", "never hide it")):
+            page.get_by_role("button", name=caption).click()
+            page.get_by_role("button", name=answer).click()
+        marks = page.locator("#marks strong")
+        expect(marks).to_have_text(["7. Not real", "8. Real"])
+        page.get_by_role("button", name="Undo").first.click()
+        expect(marks).to_have_text(["8. Real"])
+    sent = [
+        (c["action"], c["track_id"], c["hidden_id"]) for c in site.commands() if c["action"] != "describe"
+    ]
+    assert sent[-3:] == [("learn", 1, None), ("protect", None, "h"), ("unmark", None, None)]
 
 
 def test_the_morning_after_lists_what_was_hidden_and_flags_what_was_alive(browser, site):

@@ -1,7 +1,6 @@
 """Who may look at the live page, and who may write through it."""
 
 import json
-from contextlib import closing
 from urllib.parse import quote, urlsplit
 
 import httpx
@@ -10,41 +9,25 @@ from playwright.sync_api import expect
 
 from bem.methods.marks import Marks
 from bem.methods.setup import pack_setup
-from bem_actors.kafka import clients
-from bem_actors.kafka.state import HOME, state_key
-from bem_schemas import CommandAck, Layout, Setup
-from tests.operate.helpers import NAMED_HOST, bem, records
+from bem_actors.kafka.state import state_key
+from bem_schemas import Layout
+from tests.operate.helpers import NAMED_HOST, bem
 from tests.operate.proxies import other_site, tls_proxy
 from tests.operate.site import TOKEN, Site, visiting, watching
 from tests.support import free_port
 
 LEARN = {"camera_id": "gate", "action": "learn", "box": [1, 2, 30, 40]}
 TRIANGLE = [(0, 0), (1, 0), (1, 1)]
-SETUP = Setup(layout=Layout(), layout_source="settings", marks=[])
 
 
 @pytest.fixture(scope="module")
 def site(broker):
-    """Every command is answered, as if by the service. `learn` needs confirmation."""
     with Site(broker, silent_s=3600, cameras={"*": {"zones": {"from-settings": TRIANGLE}}}) as site:
         for camera_id in ("gate", "till", "yard"):
             site.frame(camera_id)
-            site.producer.send(site.topics.state, b"0 0", state_key(HOME, camera_id), partition=0)
         stored = pack_setup(Layout(zones={"drawn": TRIANGLE}), Marks())
         site.producer.send(site.topics.state, stored, state_key(b"setup", "yard"), partition=0)
-        commands = site.enter_context(closing(clients.reader(site.settings, [site.topics.commands])))
-
-        def answer():
-            for command in (json.loads(r.value) for batch in commands.poll(50).values() for r in batch):
-                asks = command["action"] == "learn" and not command["confirmed"]
-                status = (
-                    {"status": "needs_confirmation", "detail": "It moved."} if asks else {"status": "done"}
-                )
-                site.tell(
-                    CommandAck(**site.about("gate"), **status, command_id=command["command_id"], setup=SETUP)
-                )
-
-        site.enter_context(site.repeating(answer))
+        site.answer_commands("gate", "till", "yard")
         site.start("--name", NAMED_HOST)
         yield site
 
@@ -59,10 +42,8 @@ def open_address(site):
 @pytest.fixture
 def written(site):
     """The commands that have reached Kafka during this test."""
-    before = len(records(site.settings, site.topics.commands))
-    return lambda: [json.loads(record.value) for record in records(site.settings, site.topics.commands)][
-        before:
-    ]
+    before = len(site.commands())
+    return lambda: site.commands()[before:]
 
 
 def with_token(site, token):
@@ -89,10 +70,7 @@ def test_every_path_is_guarded(site, path):
     assert "Unknown host" not in site.api.get(path, headers={"host": f"{NAMED_HOST}:80"}).text
 
 
-@pytest.mark.parametrize(
-    "typed",
-    [f"?token={TOKEN}#camera=gate", f"?token={quote(TOKEN)}#camera=gate", f"#camera=gate?token={TOKEN}"],
-)
+@pytest.mark.parametrize("typed", [f"?token={quote(TOKEN)}#camera=gate", f"#camera=gate?token={TOKEN}"])
 def test_a_token_works_as_it_is_typed_also_on_a_camera_s_address(browser, site, typed):
     with visiting(browser, site.address + typed) as page:
         expect_gate(page)

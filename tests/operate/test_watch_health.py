@@ -60,6 +60,7 @@ def test_cameras_that_fell_silent_before_the_start_are_listed_as_that(page):
     expect_state(page, "dead", "offline 5 h")
     expect_state(page, "unplugged", r"silent 1\d min")
     expect_state(page, "mended", "silent")
+    expect_state(page, "timelapse", "ready")  # an hour is its usual gap
     for camera_id in ("dead", "unplugged"):
         expect(tile(page, camera_id).locator("img")).to_have_css("filter", GREY)
         expect(tile(page, camera_id)).not_to_contain_text("fps")
@@ -80,10 +81,6 @@ def test_the_service_says_when_a_camera_freezes_dies_and_returns(page, site):
     with site.repeating(lambda: site.frame("gate")):
         expect_state(page, "gate", "ready")
         expect(tile(page, "gate").locator("img")).to_have_css("filter", "none")
-
-
-def test_a_slow_camera_is_not_silent_between_its_frames(page):
-    expect_state(page, "timelapse", "ready")
 
 
 def test_junk_is_called_unreadable_with_its_time_and_cause(page, site):

@@ -18,8 +18,8 @@ function describe({ kind, name, loiter_s }) {
   return `${KINDS[kind]} ${name}${loiter_s ? `, loitering after ${duration(loiter_s)}` : ""}`;
 }
 
-function updateMark(row, { mark_id, verdict, label, ts_ms, number }) {
-  const what = `${number}. ${verdict === "real" ? "Real" : "Not real"}${label ? `: ${label}` : ""}`;
+function updateMark(row, { mark_id, verdict, label, ts_ms }) {
+  const what = `${mark_id}. ${verdict === "real" ? "Real" : "Not real"}${label ? `: ${label}` : ""}`;
   fill(row, { what, when: isDate(ts_ms) ? clock(ts_ms) : "" });
   $("button", row).onclick = () => send({ action: "unmark", mark_id });
 }
@@ -27,7 +27,7 @@ function updateMark(row, { mark_id, verdict, label, ts_ms, number }) {
 function draw() {
   const { setup } = visit;
   const shapes = setup ? toShapes(setup.layout) : [];
-  const marks = setup?.marks.map((mark, index) => ({ ...mark, number: index + 1 })) ?? [];
+  const marks = setup?.marks ?? [];
   if (!editor.isEditing()) drawShapes(overlay, shapes, marks);
   $("#shapes").replaceChildren(...shapes.map((shape) => element("li", shape.kind, describe(shape))));
   sync($("#marks"), marks, (mark) => mark.mark_id, () => clone("mark-row"), updateMark);
@@ -40,7 +40,7 @@ function draw() {
 async function send(fields) {
   const mine = visit;
   setText($("#setup-problem"), "");
-  panel.inert = fields.action !== "describe";
+  panel.inert = true;
   try {
     return (await command({ camera_id: mine.id, ...fields }, mine.leaving.signal)).setup;
   } catch (error) {
@@ -56,9 +56,7 @@ function stopEditing() {
 }
 
 async function edit() {
-  $("#edit").disabled = true;
   const setup = await send({ action: "describe" }); // the settings may have changed since
-  $("#edit").disabled = false;
   if (setup) editor.start(overlay, setup.layout, async (layout) => (await send({ action: "set_layout", layout })) && stopEditing());
 }
 
@@ -87,12 +85,13 @@ function origin({ at, layout_source }) {
   return layout_source === "settings" ? "These are the settings of bem watch, which may not be the service's." : "";
 }
 
-/** Asking the service is writing to Kafka, so others see what it last said, or else what it has stored. */
+/** Asking the service is writing to Kafka, so viewers see what it last said, or else what it has stored. */
 export function update(camera, { role, outage_s, behind_s }) {
   if (!visit.asked && !outage_s) {
     visit.asked = true;
-    if (role === "operator" && !behind_s) send({ action: "describe" });
-    else if (!camera.setup) readStored(visit);
+    if (!camera.setup) readStored(visit);
+    // The answer comes with the camera's news. A service that gives none is reported elsewhere.
+    if (role === "operator" && !behind_s) command({ camera_id: visit.id, action: "describe" }, visit.leaving.signal).catch(() => {});
   }
   const setup = camera.setup ?? visit.stored;
   fill(panel, { origin: setup ? origin(setup) : "" });

@@ -53,8 +53,8 @@ export function drawShapes(overlay, shapes, marks = []) {
   overlay.replaceChildren(svg);
   for (const { kind, name, points } of shapes) {
     if (points.length < 2) continue;
-    overlay.append(tag(kind, name || "ignored", kind === "line" ? middle([points[0], middle(points)]) : middle(points)));
+    overlay.append(tag(kind, name || "ignored", kind === "line" ? points[0] : middle(points)));
     if (kind === "line") overlay.append(arrow(points, overlay));
   }
-  marks.forEach(({ region }, index) => overlay.append(place(element("span", "mark", index + 1), region)));
+  for (const { mark_id, region } of marks) overlay.append(place(element("span", "mark", mark_id), region));
 }
