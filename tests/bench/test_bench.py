@@ -1,12 +1,17 @@
 import json
 import subprocess
 import sys
+from itertools import islice
 
+import cv2
 import numpy as np
 import pytest
 
 from bem.media.pictures import decode
+from bem.media.sources import Source
+from bem_cli.bench.h264 import encode_stream
 from bem_cli.bench.results import ReportedBox, agreement
+from bem_cli.bench.rtsp import RtspCameras
 from bem_cli.bench.workload import Clip, Workload, gather
 from tests.detectors.pictures import jpeg, photo
 
@@ -15,7 +20,7 @@ import sys
 sys.modules.update(dict.fromkeys({!r}))
 from bem_cli.bench import peer
 from bem_cli.main import main
-peer.FINAL_S = 3600  # so that the peer sees every frame, however busy the machine is
+peer.FINAL_S = {}
 main()
 """
 
@@ -28,9 +33,10 @@ def folder(tmp_path):
     return tmp_path / "bus"
 
 
-def bench(folder, *options, without=()):
+def bench(folder, *options, without=(), peer_s=3600):
+    """By default the peer sees every frame, however busy the machine is."""
     out = folder.parent / "figures.json"
-    command = [sys.executable, "-c", WITHOUT.format(without), "bench", folder, "--out", out, *options]
+    command = [sys.executable, "-c", WITHOUT.format(without, peer_s), "bench", folder, "--out", out, *options]
     done = subprocess.run([*command, "--imgsz=320", "--device=cpu"], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout, json.loads(out.read_text())
@@ -79,3 +85,24 @@ def test_agreement_matches_each_box_once_and_by_label():
     ]
     counts = agreement({("a", 0): ours}, {("a", 0): peer})
     assert counts == {"peer_boxes": 3, "reported": 1, "suppressed": 1, "missing": 1, "only_ours": 1}
+
+
+def test_the_whole_way_from_rtsp_is_compared_with_the_peer(folder, weights):
+    options = "--rtsp", "--cameras=2", "--seconds=1.5", "--peer=torch-b1-p1"
+    printed, figures = bench(folder, f"--model={weights}", *options, peer_s=0.5)
+    ours = figures["ours"]
+    assert {"publisher", "java", "DetectorActor"} <= set(ours["cores"])
+    assert ours["kafka_bytes_a_second"]["bem.frames"] > ours["camera_bytes_a_second"] > 0
+    assert ours["sent"] > 0.5
+    assert figures["ratio"] == figures["peer_cores"] / sum(ours["cores"].values())
+    assert f"Ratio: {figures['ratio']:.2f}x" in printed
+
+
+def test_an_rtsp_camera_plays_its_clip_to_and_fro():
+    pictures = [np.roll(photo((640, 480)), 40 * number, axis=1) for number in range(3)]
+    stream = encode_stream(Clip("bus", list(map(jpeg, pictures)), 40))
+    with RtspCameras([stream], paced=False) as cameras, Source(cameras.url(0)) as source:
+        frames = list(islice(source.frames(), 9))
+    shown = [np.argmin([cv2.norm(frame.image, picture) for picture in pictures]) for frame in frames]
+    assert shown == [0, 1, 2, 2, 1, 0, 0, 1, 2]
+    assert set(np.diff([frame.ts_ms for frame in frames[1:]])) == {40}

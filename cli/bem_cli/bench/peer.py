@@ -9,12 +9,13 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
 from itertools import groupby
 from pathlib import Path
+from statistics import fmean
 
 import psutil
 
 from bem.core.view import fit
 from bem.errors import BemError
-from bem.media.pictures import measure
+from bem.media.pictures import Size, measure
 from bem_cli.bench import peer_worker
 from bem_cli.bench.peer_worker import PeerBatch, Setup, Task
 from bem_cli.bench.results import BoxesByFrame, Timing, memory_mb, percentiles
@@ -69,9 +70,22 @@ class Peer:
         with _workers(setup.processes) as workers:
             return self._time(workers, setup, FINAL_S)
 
-    def _time(self, workers: Workers, setup: Setup, seconds: float) -> tuple[Timing, BoxesByFrame]:
+    def cores_for(
+        self, setup: Setup, cameras: Sequence[tuple[str, Size]], max_fps: float | None
+    ) -> list[float]:
+        """For each camera, by its address and size. Every process reads all of them, as fast as it can."""
+        views = [(url, self._view(size)) for url, size in cameras]
+        with _workers(setup.processes) as workers:
+            self._prepare(workers, setup)
+            running = [w.submit(peer_worker.follow, views, setup.batch, max_fps, FINAL_S) for w in workers]
+            return [fmean(cores) for cores in zip(*(future.result() for future in running), strict=True)]
+
+    def _view(self, size: Size) -> Size:
+        return fit(*size, self._task.imgsz, STRIDE).size
+
+    def _prepare(self, workers: Workers, setup: Setup) -> list[PeerBatch]:
         batches = [
-            PeerBatch(fit(*size, self._task.imgsz, STRIDE).size, files[start : start + setup.batch])
+            PeerBatch(self._view(size), files[start : start + setup.batch])
             for size, files in self._by_size.items()
             for start in range(0, len(files), setup.batch)
         ]
@@ -79,6 +93,10 @@ class Peer:
         threads = len(own_cores()) // len(workers)
         for ready in [w.submit(peer_worker.prepare, self._task, setup, batches, threads) for w in workers]:
             ready.result()
+        return batches
+
+    def _time(self, workers: Workers, setup: Setup, seconds: float) -> tuple[Timing, BoxesByFrame]:
+        batches = self._prepare(workers, setup)
         shares = [batches[number :: len(workers)] for number in range(len(workers))]
         running = [
             w.submit(peer_worker.run, share, seconds) for w, share in zip(workers, shares, strict=True)

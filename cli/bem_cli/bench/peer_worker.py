@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal, NamedTuple
@@ -17,6 +18,7 @@ import cv2
 from bem.detectors.offline import cache_folder, go_offline
 from bem.detectors.weights import fingerprint
 from bem.media.pictures import Size
+from bem.media.sources import Source
 from bem_cli.bench.results import ReportedBox
 
 
@@ -100,9 +102,30 @@ def run(batches: Sequence[PeerBatch], seconds: float) -> Work:
     return work
 
 
+def follow(
+    cameras: Sequence[tuple[str, Size]], batch: int, max_fps: float | None, seconds: float
+) -> list[float]:
+    """The cores that each camera needs. All its frames are decoded, and `max_fps` of them predicted on."""
+    cores = []
+    for url, view in cameras:
+        with Source(url) as source:
+            frames = source.frames(max_fps=max_fps)
+            last = first = next(frames)
+            end, cpu_before = time.perf_counter() + seconds / len(cameras), time.process_time()
+            while last.ts_ms <= first.ts_ms or time.perf_counter() < end:
+                *_, last = taken = list(islice(frames, batch))
+                _predict_on([frame.image for frame in taken], view)
+            cores.append(1000 * (time.process_time() - cpu_before) / (last.ts_ms - first.ts_ms))
+    return cores
+
+
 def _predict(batch: PeerBatch) -> Any:
-    model, options = _predictors[batch.view]
-    return model.predict([cv2.imread(str(file)) for file in batch.files], verbose=False, **options)
+    return _predict_on([cv2.imread(str(file)) for file in batch.files], batch.view)
+
+
+def _predict_on(pictures: list[Any], view: Size) -> Any:
+    model, options = _predictors[view]
+    return model.predict(pictures, verbose=False, **options)
 
 
 def _export(task: Task, fixed: Size | None, batch: int) -> Path:

@@ -35,6 +35,24 @@ class Timing:
     latency_ms: dict[str, float] = field(default_factory=dict)
 
 
+@dataclass
+class Load:
+    """What the cameras cost together while they run at their own speed."""
+
+    cores: dict[str, float]
+    """By kind of process."""
+    camera_bytes_a_second: float
+    kafka_bytes_a_second: dict[str, float]
+    """By topic."""
+    read: float
+    """The share of the cameras' frames, within the cap on their rate, that the publisher got to."""
+    sent: float
+    """The share of those that it sent."""
+    memory_mb: float
+    latency_ms: dict[str, float] = field(default_factory=dict)
+    """From when a frame is decoded until its committed event has been read."""
+
+
 def percentiles(seconds: Sequence[float]) -> dict[str, float]:
     return {f"p{rank}": 1000 * float(np.percentile(seconds, rank)) for rank in (50, 90, 99)}
 

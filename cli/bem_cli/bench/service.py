@@ -34,12 +34,12 @@ class ServiceUnderTest:
     """A running service, and a client's view of it."""
 
     def __init__(self, settings: Settings, workload: Workload, stack: ExitStack) -> None:
-        broker = stack.enter_context(Broker())
+        broker = self._broker = stack.enter_context(Broker())
         local = {"bootstrap": broker.bootstrap, "kafka": KafkaSettings(), "replication": 1, "metrics_port": 0}
-        self._settings = settings.model_copy(update=local | {"ray_address": None, "max_lag_s": None})
-        self._service = stack.enter_context(_serving(self._settings))
-        topics = self._settings.topics
-        self._reader = clients.reader(self._settings, [topics.detections, topics.dead_letters])
+        self.settings = settings.model_copy(update=local | {"ray_address": None, "max_lag_s": None})
+        self._service = stack.enter_context(_serving(self.settings))
+        topics = self.settings.topics
+        self._reader = clients.reader(self.settings, [topics.detections, topics.dead_letters])
         stack.callback(self._reader.close)
         self._workload, self._peak_mb = workload, 0.0
 
@@ -69,7 +69,7 @@ class ServiceUnderTest:
                 sender.send(frame.camera_id, frame.image, frame.seq, frame.ts_ms)
 
         with self._sending(**LINGER) as (_, sender), ThreadPoolExecutor(1) as thread:
-            used, began = cpu_seconds(_processes()), time.perf_counter()
+            used, began = cpu_seconds(processes()), time.perf_counter()
             thread.submit(send_in_time, sender)
             try:
                 arrivals = self._read(len(frames), watch_memory=False)
@@ -80,6 +80,22 @@ class ServiceUnderTest:
         timing.latency_ms = percentiles([at - sent[event.camera_id, event.seq] for at, event in events])
         return timing
 
+    def listen(self, seconds: float) -> Arrivals:
+        """The events of frames that others send, with times that any process can compare."""
+        arrivals: Arrivals = []
+        end = time.monotonic() + seconds
+        while time.monotonic() < end:
+            arrivals += [(time.time(), value) for value in self._poll()]
+        return arrivals
+
+    def stored_bytes(self) -> Counter[str]:
+        """By topic, as they lie on the broker's disk."""
+        sizes: Counter[str] = Counter()
+        for segment in self._broker.data.glob("*/*.log"):
+            with suppress(FileNotFoundError):  # it was compacted away
+                sizes[segment.parent.name.rpartition("-")[0]] += segment.stat().st_size
+        return sizes
+
     def _drain(self, frames: Sequence[WorkloadFrame], watch_memory: bool) -> tuple[Timing, Arrivals]:
         """Frames wait in Kafka when the clock starts, as the peer's do in files. One commit frees them."""
         with self._sending(transactional_id="bench", transaction_timeout_ms=900_000) as (producer, sender):
@@ -88,49 +104,55 @@ class ServiceUnderTest:
             for frame in frames:
                 sender.send(frame.camera_id, frame.image, frame.seq, frame.ts_ms)
             sender.flush()
-            used, began = cpu_seconds(_processes()), time.perf_counter()
+            used, began = cpu_seconds(processes()), time.perf_counter()
             producer.commit_transaction()
         arrivals = self._read(len(frames), watch_memory)
         return self._timing("bem service", arrivals, began, used), arrivals
 
     @contextmanager
     def _sending(self, **config: object) -> Iterator[tuple[Any, FrameSender]]:
-        with closing(clients.producer(self._settings, **config)) as producer:
-            producer.partitions_for(self._settings.topics.frames)
+        with closing(clients.producer(self.settings, **config)) as producer:
+            producer.partitions_for(self.settings.topics.frames)
             yield (
                 producer,
-                FrameSender(producer, self._settings.topics.frames, self._settings.max_frame_bytes),
+                FrameSender(producer, self.settings.topics.frames, self.settings.max_frame_bytes),
             )
 
     def _read(self, count: int, watch_memory: bool) -> Arrivals:
         arrivals: Arrivals = []
         heard = watched = time.perf_counter()
         while len(arrivals) < count:
-            for partition, records in self._reader.poll(timeout_ms=500, max_records=count).items():
-                if partition.topic == self._settings.topics.dead_letters:
-                    letter = DeadLetter.model_validate_json(records[0].value)
-                    raise BemError(f"The service refused a frame of {letter.camera_id}: {letter.detail}")
+            if values := self._poll(count):
                 heard = time.perf_counter()
-                arrivals += [(heard, record.value) for record in records]
-            if self._service.poll():
-                _await_service(self._service)
+                arrivals += [(heard, value) for value in values]
             if time.perf_counter() - heard > SILENCE_LIMIT_S:
                 raise BemError(f"The service fell silent after {len(arrivals)} of {count} events")
             if (
                 watch_memory and heard - watched > 1
             ):  # looking costs CPU, so timed laps look only at their end
-                self._peak_mb, watched = max(self._peak_mb, memory_mb(_processes())), heard
+                self._peak_mb, watched = max(self._peak_mb, memory_mb(processes())), heard
         return arrivals
 
+    def _poll(self, most: int | None = None) -> list[bytes]:
+        values = []
+        for partition, records in self._reader.poll(timeout_ms=500, max_records=most).items():
+            if partition.topic == self.settings.topics.dead_letters:
+                letter = DeadLetter.model_validate_json(records[0].value)
+                raise BemError(f"The service refused a frame of {letter.camera_id}: {letter.detail}")
+            values += [record.value for record in records]
+        if self._service.poll():
+            _await_service(self._service)
+        return values
+
     def _timing(self, name: str, arrivals: Arrivals, began: float, used: Counter[str]) -> Timing:
-        count, used = len(arrivals), cpu_seconds(_processes()) - used
-        self._peak_mb = max(self._peak_mb, memory_mb(_processes()))
+        count, used = len(arrivals), cpu_seconds(processes()) - used
+        self._peak_mb = max(self._peak_mb, memory_mb(processes()))
         cpu_ms = {kind: 1000 * seconds / count for kind, seconds in used.most_common()}
         return Timing(name, count, count / (arrivals[-1][0] - began), cpu_ms, self._peak_mb)
 
 
-def _processes() -> list[psutil.Process]:
-    """The broker, the service and Ray. This process only plays the cameras and a consumer."""
+def processes() -> list[psutil.Process]:
+    """The broker, the service, Ray and any publisher. This process only plays cameras and a consumer."""
     return psutil.Process().children(recursive=True)
 
 

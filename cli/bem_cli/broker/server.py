@@ -67,6 +67,8 @@ class Broker:
     """
 
     process: subprocess.Popen[bytes]
+    data: Path
+    """The folder of its partitions."""
 
     def __init__(
         self,
@@ -99,7 +101,8 @@ class Broker:
             self.port = _claim(self.port)
             controller = f"{HOST}:{_claim(0)}"
             self._write_properties(folder, controller)
-            if (folder / "data" / "meta.properties").exists():
+            self.data = folder / "data"
+            if (self.data / "meta.properties").exists():
                 _end_last_session(java, folder, controller)
             else:
                 _format(java, folder)

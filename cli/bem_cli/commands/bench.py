@@ -42,6 +42,11 @@ if TYPE_CHECKING:
 @click.option(
     "--detector-only", is_flag=True, help="Time only the detector, on whole frames: no Ray or Kafka."
 )
+@click.option(
+    "--rtsp",
+    is_flag=True,
+    help="Play the sources as H.264 cameras for --seconds, and count the publisher and Kafka's bytes too.",
+)
 @click.option("--out", type=OUTPUT, help="Also write the figures to this JSON file.")
 @with_settings("model", "method", "full_frames", "conf", "imgsz", "device", "backend")
 def command(
@@ -54,21 +59,32 @@ def command(
     seconds: float,
     peer: str | None,
     detector_only: bool,
+    rtsp: bool,
     out: Path | None,
 ) -> None:
     """Time the service against the fastest way to run Ultralytics on this machine.
 
     Both get the same JPEGs, weights, input size and cores. A SOURCE is a video, an image folder or a camera;
     with none, four cameras are simulated. The service gets a Kafka of its own.
+
+    With --rtsp, both read the same live streams, and the figures are the cores that the cameras need.
     """
     from bem_cli.bench.report import show
-    from bem_cli.bench.run import compare
+    from bem_cli.bench.run import compare, compare_whole_way
     from bem_cli.bench.workload import gather
 
+    if rtsp and (detector_only or rate or not seconds):
+        raise click.UsageError(
+            "--rtsp needs --seconds above 0, and goes with neither --rate nor --detector-only."
+        )
     check_outputs([out], map(Path, sources), settings)
     interrupt_on_termination()
     workload = gather(sources, cameras, frames, still, settings.max_pixels)
-    report = compare(settings, workload, peer, detector_only, rate, seconds)
+    report = (
+        compare_whole_way(settings, workload, peer, seconds)
+        if rtsp
+        else compare(settings, workload, peer, detector_only, rate, seconds)
+    )
     show(report)
     if out:
         write_text(out, json.dumps(asdict(report), indent=2) + "\n")
