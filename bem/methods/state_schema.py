@@ -115,6 +115,7 @@ class StoredPlace(Stored):
     intact_at: float
     hidden_s: float
     passed_at: float
+    woken: bool
     stirred_s: float
     walker_id: int | None
 

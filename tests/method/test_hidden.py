@@ -99,10 +99,11 @@ def test_a_figure_that_was_frozen_and_walks_away_is_revealed(crashes):
     assert revealed.track_id == arrived.track_id and revealed.hidden_s == pytest.approx(since_s, abs=0.5)
 
 
-def test_a_figure_that_begins_to_stir_where_it_is_is_revealed():
+@pytest.mark.parametrize("width", [32, 72], ids=["within its box", "and all round it"])
+def test_a_figure_that_begins_to_stir_where_it_is_is_revealed(width):
     script = hidden_poster()
-    for second in range(60):
-        script.hold(1, stirred(holding(ROOM, pose=20 + second), second), place())
+    for second in range(40):
+        script.hold(1, holding(ROOM, pose=20 + second, width=width), place())
     assert record(script) == ["hidden", "revealed"]
 
 

@@ -33,7 +33,9 @@ class Place:
     """None until it is announced."""
     crop: bytes = b""
     passed_at: float = float("-inf")
-    """When someone from elsewhere was last in front of it."""
+    """When someone from elsewhere was last in front of it, up to just after `intact_at`."""
+    woken: bool = False
+    """Since `intact_at`, a track has begun and arrived there, and nobody had come from elsewhere."""
     stirred_s: float = 0.0
     """For how long its track has been seen to change, since it last kept still."""
     weighed_at: float = 0.0
@@ -43,6 +45,11 @@ class Place:
 
     def box(self, background: Background) -> Xyxy:
         return background.view.from_shares(self.shares)
+
+    def note_intact(self, now: float) -> None:
+        """It is there as it was, so whatever seemed to stir or walk away was something else."""
+        self.intact_at, self.woken, self.stirred_s = now, False, 0.0
+        self.walker_id = self.empty_since = None
 
     def likeness(self, background: Background) -> float:
         return correlation(self.patch, patch_of(background.picture, self.box(background)))

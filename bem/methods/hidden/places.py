@@ -63,15 +63,16 @@ class HiddenPlaces:
             self._of_track[track] = place
             if place.hidden_at < now:
                 place.hidden_s += elapsed_s
-                place.hidden_at = place.intact_at = now
-                place.track_id, place.score, place.walker_id = track.id, candidate.raw_score, None
+                place.hidden_at, place.track_id, place.score = now, track.id, candidate.raw_score
+                self.unsaved |= place.woken or place.walker_id is not None
+                place.note_intact(now)
                 if thorough and self._is_clear(place, tracks, background):
                     place.patch = patch_of(background.picture, place.box(background))
             if thorough and not place.hidden_id:
                 news += self._announce(place, tracks, background, clock)
             candidate.hidden_id = place.hidden_id
-        if not background.scenes.lost:
-            news += self._reveal(Revealer(tracks, background, clock, self._parameters), thorough)
+        if thorough and not background.scenes.lost:
+            news += self._reveal(Revealer(tracks, background, clock, self._parameters))
         return news
 
     def catch_up(self, tracks: list[Track]) -> None:
@@ -159,19 +160,17 @@ class HiddenPlaces:
                 return crop_of(whole, 1, box, view)
         return crop_of(background.picture, FINE, box, view)
 
-    def _reveal(self, revealer: Revealer, thorough: bool) -> Iterator[PlaceEvent]:
+    def _reveal(self, revealer: Revealer) -> Iterator[PlaceEvent]:
         background, now = revealer.background, revealer.clock.now
-        present = {track.id: track for track in revealer.tracks if track.observation}
+        present = {track.id for track in revealer.tracks if track.observation}
         for place in list(self.places):
             if not (place.living and place.hidden_id and place.preset == background.scenes.preset):
                 continue
             if now - place.intact_at > self._parameters.horizon_s and place.track_id not in present:
                 continue
-            suspects = place.track_id, place.walker_id
-            alive_id = revealer.stirring(place, present.get(place.track_id))
-            if thorough and not alive_id:
-                alive_id = revealer.walked_away(place)
-            self.unsaved |= suspects != (place.track_id, place.walker_id)
+            suspects = place.track_id, place.woken, place.walker_id
+            alive_id = revealer.weigh(place)
+            self.unsaved |= suspects != (place.track_id, place.woken, place.walker_id)
             if alive_id:
                 self.drop([place])
                 about = place.hidden_id, place.label, place.score, place.box(background), place.crop
