@@ -138,7 +138,7 @@ class Filter:
             except BemError as error:
                 failure.append(error)  # the frames before a break still get their results
 
-        read = source.frames(camera_id)
+        read = source.lazy_frames(camera_id)
         with closing(read_ahead(detections.onto(read, source) if detections else read)) as frames:
             pipeline = Pipeline(self.settings, self._detector)
             for result in pipeline.run(noted(frames), 1 if source.live else BATCH):

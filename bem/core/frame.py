@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bem.core.arrays import Picture
+from bem.core.arrays import FrameImage
 from bem.core.given import GivenBoxes
 
 
@@ -14,6 +14,6 @@ class Frame:
     event_id: str
     seq: int
     ts_ms: int
-    image: bytes | Picture
+    image: FrameImage
     boxes: GivenBoxes | None = None
     """What another detector found in it. Ours then does not look."""

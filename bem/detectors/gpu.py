@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor
@@ -27,7 +27,7 @@ EVICTABLE_AFTER_CALLS = 1000
 
 def paint_on_device(requests: Sequence[InferenceRequest], framing: Framing, pictures: Tensor) -> set[int]:
     """Paint the requests whose frames are plain JPEGs into `pictures`, and say which those were."""
-    files = {index: request.image for index, request in enumerate(requests) if _is_plain_jpeg(request)}
+    files = {index: cast(bytes, each.image) for index, each in enumerate(requests) if _is_plain_jpeg(each)}
     if not files:
         return set()
     data = [torch.frombuffer(bytearray(file), dtype=torch.uint8) for file in files.values()]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
-from bem.core.arrays import Array, Picture
+from bem.core.arrays import Array, FrameImage, Picture
 from bem.core.view import View
 from bem.errors import UnreadableFrame
 
@@ -36,7 +36,7 @@ class Canvas:
 class InferenceRequest:
     """One forward pass: over `canvas`, or over the whole view if there is none."""
 
-    image: bytes | Picture
+    image: FrameImage
     view: View
     floor: float
     """Boxes that score no more than this are left out."""

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from bem.core.arrays import Array, Picture
+from bem.core.arrays import Array, FrameImage, Picture
 from bem.core.view import THUMB, View
 from bem.detectors.interface import Tile
 from bem.media.pictures import decode
@@ -19,7 +19,7 @@ RESTING_S = 20.0
 """How long something must lie still before the gate stops treating it as one object."""
 
 
-def thumbnail(image: bytes | Picture, view: View) -> Picture:
+def thumbnail(image: FrameImage, view: View) -> Picture:
     width, height = (max(round(side / THUMB), 1) for side in view.scaled)
     spare_x, spare_y = view.size[0] // THUMB - width, view.size[1] // THUMB - height
     grey = decode(image, (width, height), grey=True)

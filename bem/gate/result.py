@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from bem.core.arrays import Array, Picture
+from bem.core.arrays import Array, FrameImage, Picture
 from bem.core.given import GivenBoxes
 from bem.core.view import View
 from bem.detectors.interface import Canvas
@@ -26,7 +26,7 @@ class GateResult:
     canvas: Canvas | None = None
     changed: Array | None = None
     """For a partial pass, the cells that differ from when they were last looked at."""
-    image: bytes | Picture | None = None
+    image: FrameImage | None = None
     """The frame itself, for the method that needs its pixels."""
     given: GivenBoxes | None = None
     """The boxes that came with the frame. They are of the whole picture, whatever the kind of pass."""

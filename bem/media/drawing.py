@@ -9,7 +9,7 @@ import av
 import cv2
 import numpy as np
 
-from bem.core.arrays import Array, Picture
+from bem.core.arrays import Array, FrameImage, Picture
 from bem.errors import BemError, writing
 from bem.media.pictures import decode
 from bem_schemas import FrameEvent, Layout
@@ -20,7 +20,7 @@ ZONE, LINE, MASK = (215, 90, 140), (190, 150, 0), (120, 110, 100)
 MILLISECOND = Fraction(1, 1000)
 
 
-def annotate(image: bytes | Picture, event: FrameEvent, layout: Layout | None = None) -> Picture:
+def annotate(image: FrameImage, event: FrameEvent, layout: Layout | None = None) -> Picture:
     """A BGR copy of the frame with kept boxes in green, and suppressed ones in red with their reasons.
 
     A `layout` adds its zones in violet, its lines in blue with an arrow for `forward`, and its masks in grey.

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image, PngImagePlugin
 
-from bem.core.arrays import Picture
+from bem.core.arrays import FrameImage, Picture
 from bem.errors import UnreadableFrame, quoted
 from bem.media import jpeg
 
@@ -36,20 +36,22 @@ class Header(NamedTuple):
         return (size[1], size[0]) if self.orientation >= 5 else size
 
 
-def measure(image: bytes | Picture, max_pixels: int) -> Size:
+def measure(image: FrameImage, max_pixels: int) -> Size:
     """The upright size, from the header alone. Call it before `decode`, which sets no limit."""
     if isinstance(image, np.ndarray):
         width, height = _array_size(image)
-    else:
+    elif isinstance(image, bytes):
         header = read_header(image)
         width, height = header.turned(header.stored)
+    else:
+        width, height = image.size
     if width * height > max_pixels:
         detail = f"the frame is {width}x{height}, over the limit of {max_pixels:,} pixels (max_pixels)"
         raise UnreadableFrame("too_many_pixels", detail)
     return width, height
 
 
-def decode(image: bytes | Picture, size: Size, grey: bool = False, exact: bool = False) -> Picture:
+def decode(image: FrameImage, size: Size, grey: bool = False, exact: bool = False) -> Picture:
     """The upright picture at `size`. It may be `image` itself, so do not write to it.
 
     Grey is averaged over areas, which steadies it against noise. Colour is resized as Ultralytics
@@ -63,7 +65,7 @@ def decode(image: bytes | Picture, size: Size, grey: bool = False, exact: bool =
     )
 
 
-def decode_parts(image: bytes | Picture, size: Size, parts: Sequence[Part], exact: bool) -> list[Picture]:
+def decode_parts(image: FrameImage, size: Size, parts: Sequence[Part], exact: bool) -> list[Picture]:
     """Parts of what `decode` gives in colour, for less work. Damage below them may go unnoticed."""
     picture = _read(
         image, size, False, exact, depth=max((rows.stop for rows, _ in parts), default=0) / size[1]
@@ -122,10 +124,12 @@ def _in_colours(picture: Picture, grey: bool) -> Picture:
     return picture if picture.shape[2] == 3 else cv2.cvtColor(picture, cv2.COLOR_BGRA2BGR)
 
 
-def _read(image: bytes | Picture, size: Size, grey: bool, exact: bool, depth: float = 1) -> Picture:
+def _read(image: FrameImage, size: Size, grey: bool, exact: bool, depth: float = 1) -> Picture:
     """The upright picture, not yet resized. Only the share `depth` of it, from the top, need be right."""
     if isinstance(image, np.ndarray):
         return _in_colours(image, grey)
+    if not isinstance(image, bytes):
+        return image.read(image.size if exact else size, grey)
     header = read_header(image)
     if header.layout:
         least = header.stored if exact else header.turned(size)

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -11,15 +11,17 @@ import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from bem.core.arrays import Picture
+from bem.core.arrays import FrameImage, Picture
 from bem.core.frame import Frame
 from bem.errors import SourceError, UnreadableFrame
 from bem.media.addresses import SCHEME, is_live, name_of, redact
 from bem.media.http_camera import HttpCamera
 from bem.media.image_files import IMAGE_SUFFIXES, list_images, read_image
+from bem.media.large_frames import LARGE_SIDE, LargeFrame
 from bem.media.network import explained, open_camera
 from bem.media.options import SourceOptions, aspect_ratio
 from bem.media.pictures import Size, decode, measure, within
+from bem.media.planes import has_planes
 from bem.media.video import DEFAULT_FPS, Video
 
 WEBCAM_FORMATS = {"darwin": "avfoundation", "win32": "dshow"}
@@ -92,9 +94,28 @@ class Source:
         self, camera_id: str | None = None, max_fps: float | None = None, max_side: int | None = None
     ) -> Iterator[Frame]:
         """Frames numbered and timed from 0. `max_side` shrinks video, but not JPEG or PNG bytes."""
+        return self._numbered(camera_id, self.captures(max_fps), lambda each: self.image_of(each, max_side))
+
+    def lazy_frames(self, camera_id: str | None = None) -> Iterator[Frame]:
+        """As `frames`, but the image of a large video frame is a `LazyPicture`."""
+        return self._numbered(camera_id, self.captures(), self._lazy_image_of)
+
+    def _numbered(
+        self,
+        camera_id: str | None,
+        captures: Iterator[tuple[int, Capture]],
+        image_of: Callable[[Capture], FrameImage],
+    ) -> Iterator[Frame]:
         camera_id = camera_id or self.name
-        for seq, (ts_ms, capture) in enumerate(self.captures(max_fps)):
-            yield Frame(camera_id, f"{camera_id}/{seq}", seq, ts_ms, self.image_of(capture, max_side))
+        for seq, (ts_ms, capture) in enumerate(captures):
+            yield Frame(camera_id, f"{camera_id}/{seq}", seq, ts_ms, image_of(capture))
+
+    def _lazy_image_of(self, capture: Capture) -> FrameImage:
+        if isinstance(capture, av.VideoFrame):
+            size = capture.width, capture.height
+            if max(size) >= LARGE_SIDE and self.size_for(capture, None) == size and has_planes(capture, size):
+                return LargeFrame(capture)
+        return self.image_of(capture, None)
 
     def captures(self, max_fps: float | None = None) -> Iterator[tuple[int, Capture]]:
         """Frames with their milliseconds, before any work is spent on their pixels."""

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from scipy.special import expit, logit
 
 from bem.core import state
-from bem.core.arrays import Array
+from bem.core.arrays import Array, FrameImage
 from bem.core.boxes import Boxes, window
 from bem.core.results import Candidate, FrameResult
 from bem.core.view import View, fit
@@ -54,7 +54,7 @@ class _Window:
         self._clear = np.zeros((*shape, 3), np.uint16)
         self._clear_count = np.zeros((*shape, 1), np.uint8)
 
-    def add(self, image: bytes | Array, xyxy: Array) -> None:
+    def add(self, image: FrameImage, xyxy: Array) -> None:
         picture = decode(image, self.view.scaled)
         clear = np.ones_like(self._clear_count)
         for box in (xyxy - self.view.offset * 2).tolist():

@@ -8,6 +8,7 @@ import pytest
 from bem.errors import SourceError
 from bem.media.addresses import name_of
 from bem.media.options import SourceOptions
+from bem.media.pictures import decode, measure
 from bem.media.read_ahead import read_ahead
 from bem.media.sources import Source
 from tests.files.media import SCENE, encode, scene_pictures, write_images, write_video
@@ -120,3 +121,15 @@ def test_reading_ahead_keeps_order_and_errors():
     with pytest.raises(SourceError, match="broke"):
         seen.extend(read_ahead(items()))
     assert seen == [None, *range(9)]
+
+
+@pytest.mark.parametrize("size", [(3840, 2160), (1928, 1082)])
+def test_a_large_frame_that_is_read_lazily_gives_the_same_pictures(tmp_path, size):
+    video = encode(tmp_path / "a.mp4", [cv2.resize(SCENE.picture(0), size)])
+    with Source(video) as source:
+        [lazy], [whole] = [frame.image for frame in source.lazy_frames()], read(video)
+    assert not isinstance(lazy, np.ndarray) and measure(lazy, 10**7) == size
+    assert np.array_equal(decode(lazy, size), whole.image)
+    assert np.array_equal(decode(lazy, (640, 360), exact=True), decode(whole.image, (640, 360)))
+    for grey in (False, True):
+        assert cv2.absdiff(decode(lazy, (640, 360), grey), decode(whole.image, (640, 360), grey)).mean() < 2

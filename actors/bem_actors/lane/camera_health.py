@@ -117,7 +117,8 @@ class CameraHealth:
 
 def _checksum(frame: Frame) -> int:
     """Leaves out a JPEG's header, in which some cameras write the time."""
-    data = frame.image if isinstance(frame.image, bytes) else frame.image.tobytes()
+    data = frame.image
+    assert isinstance(data, bytes)  # as all that come from Kafka
     return zlib.crc32(memoryview(data)[max(data.find(JPEG_SCAN, 0, 2**16), 0) :])
 
 

@@ -8,10 +8,10 @@ from bem.core.arrays import Picture
 from bem.errors import UnreadableFrame
 from bem.gate.motion import thumbnail_size
 from bem.media.pictures import decode, measure, within
+from bem.media.planes import FORMATS, has_planes, jpeg_planes, luma
 from bem.media.sources import Capture, Source
 from bem_actors.settings.publish import Caps
 from bem_cli.publishing.encode import frame_bytes
-from bem_cli.publishing.planes import FORMATS, has_planes, jpeg_planes, luma
 
 
 class CaptureEncoder:

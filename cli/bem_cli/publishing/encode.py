@@ -1,12 +1,13 @@
 """Pictures to the bytes of a frame."""
 
+import sys
 from contextlib import suppress
 
 import cv2
 import numpy as np
 import simplejpeg
 
-from bem.core.arrays import Picture
+from bem.core.arrays import FrameImage, Picture
 from bem.errors import UnreadableFrame
 from bem.media.pictures import decode, measure, within
 
@@ -21,10 +22,10 @@ def encode_jpeg(picture: Picture, quality: int = 85, max_side: int | None = None
     return data
 
 
-def frame_bytes(image: bytes | Picture, quality: int, max_side: int | None, max_pixels: int) -> bytes:
+def frame_bytes(image: FrameImage, quality: int, max_side: int | None, max_pixels: int) -> bytes:
     """A JPEG or PNG file is sent as it is, unless it has to be scaled down."""
     if not isinstance(image, bytes):
-        return encode_jpeg(image, quality, max_side)
+        return encode_jpeg(decode(image, measure(image, sys.maxsize)), quality, max_side)
     # The service gives an unreadable frame its dead letter, which names the cause.
     with suppress(UnreadableFrame):
         if max_side and max(size := measure(image, max_pixels)) > max_side:

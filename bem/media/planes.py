@@ -1,4 +1,4 @@
-"""A decoded video frame as the planes of a JPEG. The way through BGR costs as much as the encoding does."""
+"""Works on a decoded video frame's own planes, which saves the way through BGR at its full size."""
 
 from typing import cast
 
@@ -28,6 +28,15 @@ def luma(frame: av.VideoFrame, size: Size) -> Picture:
     plane = decode(_plane(frame, 0), size, grey=True)
     gain, black, _ = _levels(frame)
     return _mixed(plane, gain, plane, 0, -gain * black)
+
+
+def halved_frame(frame: av.VideoFrame) -> av.VideoFrame:
+    """OpenCV halves several times as fast as FFmpeg scales. The sides must be multiples of 4."""
+    half = av.VideoFrame(frame.width // 2, frame.height // 2, frame.format.name)
+    half.colorspace, half.color_range = frame.colorspace, frame.color_range
+    for number in range(3):
+        _plane(half, number)[:] = _halved(_plane(frame, number))
+    return half
 
 
 def jpeg_planes(
