@@ -53,6 +53,8 @@ def test_a_restart_loses_neither_memory_nor_frames(small, run_service):
         (after,) = traffic.through([larger], partition=0)
         assert after["state"] == "ready"
         assert np.abs(poster(after)[0] / 2 - poster(before[-1])[0]).max() < 10
+        hidden_id = before[-1]["suppressed"][0]["hidden_id"]
+        assert hidden_id and after["suppressed"][0]["hidden_id"] == hidden_id
 
         assert traffic.through(damaged[WARM : WARM + 1], partition=1)[0]["state"] != "ready"
         wait_for(lambda: metric(second, "bem_state_set_aside_total", reason="damaged") == 1, "the metric")
