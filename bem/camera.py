@@ -109,9 +109,12 @@ class Camera:
         ack.setup = self.setup
         return ack
 
-    def snapshot(self, everything: bool = False) -> dict[str, bytes]:
-        """The parts of the state that are due. With `everything`, all that has changed since it was saved."""
-        parts = self._method.snapshot(everything)
+    def snapshot(self, everything: bool = False, busy: bool = False) -> dict[str, bytes]:
+        """The parts of the state that are due. With `everything`, all that has changed since it was saved.
+
+        With `busy`, the scenes, which are large, stay due until a later call if they can.
+        """
+        parts = self._method.snapshot(everything, busy)
         if self._setup_unsaved:
             self._setup_unsaved = False
             parts |= self.setup_state()

@@ -21,8 +21,11 @@ SLIGHT_CHANGE_WAITS_S = 0.5
 class Gate:
     """One camera's gate. It sees pictures only, never results, so it can run ahead of the detector."""
 
-    def __init__(self, camera_id: str, settings: PipelineSettings, info: ModelInfo) -> None:
-        self._settings = settings
+    def __init__(
+        self, camera_id: str, settings: PipelineSettings, info: ModelInfo, stagger: float = 0
+    ) -> None:
+        """Cameras that start together and differ in `stagger`, from 0 to 1, get their full passes apart."""
+        self._settings, self._stagger = settings, stagger
         self._info = info
         self._floor = settings.detector_floor(camera_id)
         self._given = GivenSource(settings)
@@ -62,7 +65,7 @@ class Gate:
         if self._watch is None or self._watch[0] != view:
             # Only tracks can place a box between looks.
             look_every_s = 1 / settings.max_looks_per_second if tracked else 0.0
-            self._watch = view, Change(small), Pace(self._clock, look_every_s)
+            self._watch = view, Change(small), Pace(self._clock, look_every_s, self._stagger)
         _, change, pace = self._watch
         changed = change.measure(small)
         kind, canvas = self._choose(small, changed, *self._watch)

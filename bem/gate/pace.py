@@ -17,8 +17,9 @@ ENTERING_S, CHEAP_SHARE = 0.3, 0.4
 
 
 class Pace:
-    def __init__(self, clock: Clock, look_every_s: float) -> None:
-        self._clock, self._look_every_s = clock, look_every_s
+    def __init__(self, clock: Clock, look_every_s: float, stagger: float = 0.0) -> None:
+        """`stagger`, under 1, is the share by which the first wait for a full pass is cut short."""
+        self._clock, self._look_every_s, self._stagger = clock, look_every_s, stagger
         self._began_at = self._looked_at = self._full_due_at = self._entered_at = clock.now
         self._since_full = 0
         self._share = 1.0
@@ -57,4 +58,6 @@ class Pace:
         if gated.kind == "full":
             # Often at first: a still thing whose score wavers round the threshold needs several chances.
             wait_s = min(max((now - self._began_at) / 4, 0.5), FULL_PASS_EVERY_S)
+            if now == self._began_at or self._clock.after_gap:
+                wait_s *= 1 - self._stagger
             self._full_due_at, self._since_full = now + wait_s, 0

@@ -53,7 +53,7 @@ class Method:
     def reconsider(self) -> None:
         """Something other than the picture has changed, so no earlier answer holds."""
 
-    def snapshot(self, everything: bool) -> dict[str, bytes]:
+    def snapshot(self, everything: bool, busy: bool) -> dict[str, bytes]:
         return {}
 
     def restore(self, part: str, data: bytes) -> None:

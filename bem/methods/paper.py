@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from pydantic import TypeAdapter
-from scipy.special import expit, logit
 
 from bem.core import state
 from bem.core.arrays import Array, FrameImage
@@ -30,6 +29,8 @@ ALPHA_GAMMA = {"yolo": (0.2, 0.005), "detr": (0.5, 0.1), "world": (0.7, 0.05)}
 
 def rescore(scores: Array, similarity: float, alpha: float, gamma: float) -> Array:
     """`scores` come best first."""
+    from scipy.special import expit, logit  # slow to import, and most processes never get here
+
     ranks = np.arange(1, len(scores) + 1)
     result: Array = expit(logit(scores) - alpha / gamma * ranks / (CANDIDATES + 1) / max(similarity, 0.01))
     return result
@@ -111,7 +112,7 @@ class Paper(Method):
         assert isinstance(output, DetectorOutput) and output.embedding is not None
         self._prototype, self._window, self._unsaved = _unit(output.embedding), None, True
 
-    def snapshot(self, everything: bool) -> dict[str, bytes]:
+    def snapshot(self, everything: bool, busy: bool) -> dict[str, bytes]:
         if not self._unsaved:
             return {}
         self._unsaved = False

@@ -21,6 +21,7 @@ from bem.methods.liveness import Liveness
 from bem.methods.marking import Marking
 from bem.methods.observer import Observer
 from bem.methods.rules import Rules
+from bem.methods.schedule import Schedule
 from bem.methods.verdicts import classify
 from bem.tracking.arrival import confirm_arrival
 from bem.tracking.events import Announcer
@@ -45,7 +46,7 @@ class Regional(Method):
         self._at_rest: FrameResult | None = None
         """The answer for as long as nothing changes."""
         self._stepped_at = self._predicted_at = self._learned_at = self._seen_whole_at = 0.0
-        self._schedule = stored.Schedule()
+        self._schedule = Schedule()
 
     def judge(self, gated: GateResult, output: DetectorOutput | None, boxes: Boxes) -> FrameResult:
         if output is not None:
@@ -124,7 +125,7 @@ class Regional(Method):
                 (t.box for t in tracker.at(preset) if t.claims and t.newcomer), now, now - self._learned_at
             )
             self._learned_at = now
-        self._schedule.note_change(tracks_at_once=bool(news or (moves and tracker.tracks)))
+        self._schedule.note_change(bool(news), moves and bool(tracker.tracks))
         return self._result(background, news, change)
 
     def _see(self, gated: GateResult, output: DetectorOutput) -> None:
@@ -154,8 +155,9 @@ class Regional(Method):
             return None
         tracker, scenes, now = self._tracker, background.scenes, self.clock.now
         self._observer.forget()
-        self._schedule.hurry()
         x, y = change.shift or NO_SHIFT
+        # Tracks that have been shifted fit only the shifted scene.
+        self._schedule.hurry(scenes_can_wait=(x, y) == NO_SHIFT)
         if (x, y) != NO_SHIFT:
             tracker.remap(lambda box: shifted(box, x, y), tracker.at(scenes.preset))
             view = background.view
@@ -206,7 +208,7 @@ class Regional(Method):
             return []
         announcer = Announcer(self.rules.geometry(self.last_frame.view), self.clock, self._parameters)
         self._at_rest = None
-        self._schedule.note_change(tracks_at_once=True)
+        self._schedule.note_change(news=True)
         return [event for track in self._tracker.tracks for event in announcer.leave(track)]
 
     def reset(self) -> None:
@@ -255,9 +257,9 @@ class Regional(Method):
     def _scenes(self) -> list[KnownScene]:
         return self._background.scenes.known if self._background else self._restored
 
-    def snapshot(self, everything: bool) -> dict[str, bytes]:
+    def snapshot(self, everything: bool, busy: bool) -> dict[str, bytes]:
         scenes, parts = self._scenes, {}
-        due = self._schedule.take(self.clock.now, scenes, everything)
+        due = self._schedule.take(self.clock.now, scenes, self._tracker, everything, busy)
         if "prototypes" in due:
             parts["prototypes"] = stored.pack_scenes(scenes, self._imgsz)
         if self._hidden.unsaved or ("prototypes" in due and self._hidden.places):

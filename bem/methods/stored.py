@@ -1,11 +1,10 @@
-"""Turns the regional method's tracks and scenes into stored state and back, and says when they are due.
+"""Turns the regional method's tracks and scenes into stored state and back.
 
 Claims are stored with the tracks, so that they outlive the scenes. Prototypes are not stored: they take a
 second to learn, and without them the state fits any model.
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict
 
 import cv2
 import numpy as np
@@ -21,9 +20,11 @@ from bem.core.results import LastFrame
 from bem.core.view import View
 from bem.methods import state_v1
 from bem.methods.rules import Rules
+from bem.methods.schedule import SAVE_TRACKS_S
 from bem.methods.state_schema import (
     StoredScene,
     StoredScenes,
+    StoredStay,
     StoredTrack,
     StoredTracks,
     StoredView,
@@ -34,41 +35,13 @@ from bem.tracking.track import PATCH, Track, TrackState
 from bem.tracking.tracker import Tracker
 from bem.tracking.visit import Stay, Visit
 
-SAVE_TRACKS_S, SAVE_SCENES_S = 10.0, 120.0
 JPEG_QUALITY = 80
 
 _TRACKS, _SCENES = TypeAdapter(StoredTracks), TypeAdapter(StoredScenes)
 _TRACKS_V1, _SCENES_V1 = TypeAdapter(state_v1.TracksV1), TypeAdapter(state_v1.PrototypesV1 | None)
 _COPIED = tuple(StoredTrack.model_fields.keys() - {"label", "state", "box", "velocity", "patch", "visit"})
 """The fields that a Track has under the same name. It has slots, so a renamed one raises."""
-
-
-class Schedule:
-    """When each part is next to be written."""
-
-    def __init__(self) -> None:
-        self._changed: set[str] = set()
-        self._due_at = {"tracks": 0.0, "prototypes": 0.0}
-
-    def note_change(self, tracks_at_once: bool) -> None:
-        self._changed = set(self._due_at)
-        if tracks_at_once:
-            self._due_at["tracks"] = 0.0
-
-    def hurry(self) -> None:
-        self._changed, self._due_at = set(self._due_at), dict.fromkeys(self._due_at, 0.0)
-
-    def take(self, now: float, scenes: list[KnownScene], everything: bool) -> set[str]:
-        due = {part for part in self._changed if everything or now >= self._due_at[part]}
-        if "prototypes" in due:
-            # A young scene changes fastest, and a crash must not begin its warm-up again.
-            frames = scenes[0].history.frames if scenes else []
-            self._due_at["prototypes"] = now + min((now - frames[0].at) / 2 if frames else 0, SAVE_SCENES_S)
-            due.add("tracks")
-        if due:
-            self._due_at["tracks"] = now + SAVE_TRACKS_S
-        self._changed -= due
-        return due
+_COPIED_OF_VISIT = tuple(StoredVisit.model_fields.keys() - {"label", "stays"})
 
 
 def pack_tracks(
@@ -81,7 +54,7 @@ def pack_tracks(
             box=track.box,
             velocity=track.motion.velocity,
             patch=None if track.patch is None else track.patch.tobytes(),
-            visit=track.visit and StoredVisit(**asdict(track.visit) | {"label": names[track.visit.label]}),
+            visit=track.visit and _stored_visit(track.visit, names),
             **{name: getattr(track, name) for name in _COPIED},
         )
         for track in tracker.tracks
@@ -99,6 +72,12 @@ def pack_tracks(
         view=StoredView.model_validate(last.view, from_attributes=True) if last else None,
     )
     return state.pack(_TRACKS, stored, {})
+
+
+def _stored_visit(visit: Visit, names: Sequence[str]) -> StoredVisit:
+    stays = {zone: StoredStay.model_validate(s, from_attributes=True) for zone, s in visit.stays.items()}
+    copied = {name: getattr(visit, name) for name in _COPIED_OF_VISIT}
+    return StoredVisit(label=names[visit.label], stays=stays, **copied)
 
 
 def unpack_tracks(

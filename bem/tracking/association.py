@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from math import inf
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from bem.core.boxes import area, iou, overlaps, stacked
 from bem.core.parameters import Parameters
@@ -16,6 +15,8 @@ def associate(
     tracks: list[Track], observations: list[Observation], parameters: Parameters
 ) -> dict[int, Track]:
     """The track that each observation continues, by the observation's index."""
+    from scipy.optimize import linear_sum_assignment  # slow to import, for processes that never track
+
     if not tracks or not observations:
         return {}
     found, expected = stacked(each.box for each in observations), stacked(track.box for track in tracks)

@@ -61,6 +61,21 @@ def test_crashes_do_not_begin_a_warm_up_again(watcher):
     assert moments[-1].hides_poster and times(moments, "missed") == []
 
 
+def test_a_steady_walker_is_stored_seldom_and_keeps_their_id_through_a_crash(warmed):
+    _, camera = warmed(SCENE)
+    writes, ids = [], set()
+    for index in range(round(4 * SCENE.fps)):
+        before = camera.state["tracks"]
+        event = camera.show(SCENE.picture(index), index / SCENE.fps)
+        ids |= {box.track_id for box in event.detections}
+        writes.append(camera.state["tracks"] != before)
+        if writes[-4:] == [False] * 4:
+            assert camera.crash() == []
+            writes.append(None)
+    assert writes.count(None) >= 2 and writes.count(True) < writes.count(False)
+    assert len(ids) == 1 and camera.story.count("arrived") == 1
+
+
 class Renumbered:
     """Another model, which has the classes in reverse order and other features."""
 

@@ -12,12 +12,13 @@ from kafka.structs import ConsumerGroupMetadata
 from bem.camera import Camera
 from bem.detectors.load import load_detector
 from bem.gate import Gate
+from bem_actors.actors import memory
 from bem_actors.actors.sink import SinkActor
 from bem_actors.kafka import clients
 from bem_actors.kafka.frames import InputRecord
 from bem_actors.kafka.state import StateReader
 from bem_actors.kafka.topics import ensure_topics
-from bem_actors.lane import status
+from bem_actors.lane import hosted_camera, status
 from bem_actors.lane.backlog import Backlog
 from bem_actors.lane.batch import CameraKey, LaneBatch, Observe
 from bem_actors.lane.batcher import Batcher
@@ -61,7 +62,7 @@ def test_state_of_any_size_fits_a_topic_with_kafkas_default_limit(small, detecto
         camera = HostedCamera(KEY, settings, detector.info, detector.detect)
         for number, size in enumerate([3_500_000, 1_200_000, 10]):
             parts, out = {"prototypes": os.urandom(size), "tracks": b"small"}, MemoryOutput()
-            monkeypatch.setattr(Camera, "snapshot", lambda *_, parts=parts: parts)
+            monkeypatch.setattr(Camera, "snapshot", lambda *_, busy, parts=parts: parts)
             camera.save(True, out)
             sink.commit(range(number, number + 1), {}, ConsumerGroupMetadata(settings.group), out.records)
             state.expire()
@@ -106,6 +107,35 @@ def test_errors_in_a_cameras_gate_and_method_cost_only_its_frames_and_state(smal
         n for n in range(20) if n not in lost
     ]
     assert out.metrics.counts["state_set_aside", "error"] == 1
+
+
+def test_cameras_that_start_together_take_turns_at_full_passes_and_at_storing_scenes(
+    small, detector, monkeypatch
+):
+    settings, cameras = small(), [f"camera {n}".encode() for n in range(60)]
+    ensure_topics(settings)
+    monkeypatch.setattr(hosted_camera, "STATE_BYTES_IN_A_BATCH", 100_000)
+    monkeypatch.setattr(memory, "compute_in_turn", lambda: None)
+    monkeypatch.setattr(memory.ray, "get", lambda outputs: outputs)
+    actor, backlog, output = memory.MemoryActor(settings, detector.info), Backlog(2**30), None
+    picture, full_passes, scenes = street("any", seconds=0.2)[0].image, [], []
+    with closing(StateReader(settings)) as state:
+        registry = CameraRegistry(settings, detector.info, state, 1, Watermarks([0]))
+        batcher = Batcher(settings, registry, PoisonPills())
+        batcher.learn_speed(2**50, 1)
+        for turn in range(20):
+            for number, camera in enumerate(cameras):
+                backlog.add(
+                    InputRecord("frames", 0, turn * len(cameras) + number, turn * 100, camera, picture)
+                )
+            batcher.fill(batch := LaneBatch(turn), backlog)
+            output = output or detector.detect(list(batch.requests.values())[:1])
+            records, _ = actor.apply(batch.steps[0], [output * len(batch.requests)], None)
+            full_passes.append(len(batch.requests))
+            scenes.append([record for record in records if record.key.startswith(b"prototypes/")])
+    assert full_passes[0] == len(cameras) and max(full_passes[1:]) < len(cameras) / 2
+    assert all(sum(len(record.value) for record in stored[:-1]) < 100_000 for stored in scenes)
+    assert len({record.key for stored in scenes for record in stored}) == len(cameras)
 
 
 def test_a_lane_does_not_settle_for_the_partitions_of_its_predecessor(broker):

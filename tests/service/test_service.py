@@ -119,7 +119,7 @@ def test_kcat_can_be_a_camera_and_a_consumer(service, traffic, frames, tmp_path,
     assert (event["seq"], event["width"], event["detections"][0]["label"]) == (7, 640, "person")
 
 
-def test_every_socket_is_on_loopback_and_only_detectors_may_hold_torch(service, streets):
+def test_every_socket_is_on_loopback_and_no_process_holds_what_it_does_not_need(service, streets):
     parent = psutil.Process(service.process.pid)
     sockets = [s for p in (parent, *parent.children(recursive=True)) for s in p.net_connections("inet")]
     addresses = {ipaddress.ip_address(end.ip) for s in sockets for end in (s.laddr, s.raddr) if end}
@@ -127,7 +127,11 @@ def test_every_socket_is_on_loopback_and_only_detectors_may_hold_torch(service, 
     assert all((getattr(address, "ipv4_mapped", None) or address).is_loopback for address in addresses)
     lean = [process for kind in ("Source", "Memory", "Sink") for process in actors(kind, parent.pid)]
     assert len(lean) == 4
-    assert not any("libtorch" in Path(f"/proc/{p.pid}/maps").read_text() for p in (parent, *lean))
+    libraries = [Path(f"/proc/{p.pid}/maps").read_text() for p in (parent, *lean)]
+    assert not any("libtorch" in text or "libopenvino" in text for text in libraries)
+    assert ["/scipy/" in text for text in libraries] == [False, False, True, True, False]
+    scripts = {Path(word).name for child in parent.children() for word in child.cmdline()}
+    assert not scripts & {"monitor.py", "log_monitor.py", "dashboard.py"}
 
 
 def huge_png():
@@ -144,6 +148,8 @@ def test_bad_records_become_dead_letters_and_harm_no_other(service, traffic, fra
         ("not_an_image", b"bad", b"<html>Not found</html>", []),
         ("corrupt", b"bad", good[: len(good) // 2], []),
         ("too_many_pixels", b"bad", huge_png(), []),
+        ("not_an_image", b"bad", b'{"jpeg": "/9j/"}', []),
+        ("bad_boxes", b"bad", good, [("boxes", b'[{"label": "person"}]')]),
         ("too_large", b"bad", good + bytes(LIMIT), []),
         ("bad_header", b"bad", good, [("seq", b"seven")]),
         ("no_key", None, good, []),
@@ -162,6 +168,13 @@ def test_bad_records_become_dead_letters_and_harm_no_other(service, traffic, fra
     assert all(event["detections"] for event in outcomes[1::2])
     wait_for(lambda: metric(service, "bem_dead_letters_total", reason="empty") == 2, "the count")
     assert metric(service, "bem_restarts_total") == 0
+
+
+def test_boxes_in_a_header_take_the_place_of_the_detectors(traffic, frames):
+    boxes = [{"label": "forklift", "score": 0.9, "box": [10, 20, 90, 120]}]
+    sent = traffic.raw(b"given", frames[0].image, headers=[("boxes", json.dumps(boxes).encode())])
+    (event,) = traffic.outcomes(traffic.ids([sent]))
+    assert [{name: box[name] for name in boxes[0]} for box in event["detections"]] == boxes
 
 
 def test_wild_clocks_and_numbers_cost_no_frame(traffic, frames):
@@ -225,8 +238,8 @@ def test_a_camera_that_changes_partition_keeps_its_memory(service, traffic):
     after = traffic.through(moving[WARM:], partition=4)
     assert before[-1]["state"] == after[0]["state"] == "ready"
     assert after[0]["suppressed"][0]["reason"] == "background"
-    unmoved = without_service(service.settings, moving[: WARM + 1])[-1].event.detections
-    assert {box["track_id"] for box in after[0]["detections"]} == {box.track_id for box in unmoved} != set()
+    last, first = ({box["track_id"] for box in event["detections"]} for event in (before[-1], after[0]))
+    assert first == last != set()
     wait_for(lambda: metric(service, "bem_camera_moves_total") >= 1, "the move to be counted")
     assert bem(service, "camera", "reset", "moving").returncode == 0
     assert traffic.through(moving[-1:], partition=4)[0]["state"] != "ready"

@@ -1,6 +1,7 @@
 """Holds some cameras' backgrounds and tracks, and applies their frames in order."""
 
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Any
 
 import ray
@@ -31,6 +32,7 @@ class MemoryActor(Actor):
     def __init__(self, settings: Settings, info: ModelInfo) -> None:
         super().__init__()
         compute_in_turn()
+        import_module("scipy.optimize")  # or the first frame would wait for it
         self._settings, self._info = settings, info
         self._cameras: dict[CameraKey, HostedCamera] = {}
         self._detector: Any = None
@@ -56,9 +58,7 @@ class MemoryActor(Actor):
         with self.working():
             for step in steps:
                 self._apply(step, outputs, out)
-            for key, last_step in {step.camera_key: step for step in steps}.items():
-                if not isinstance(last_step, Drop):
-                    self._cameras[key].save(isinstance(last_step, Save), out)
+            self._save(steps, out)
             out.metrics.observe(self.busy_s(), "stage_seconds", "memory")
         return out.records, out.metrics
 
@@ -79,6 +79,13 @@ class MemoryActor(Actor):
                 self._cameras[key].restore(chunks, out)
             case Drop(key):
                 del self._cameras[key]
+
+    def _save(self, steps: list[Step], out: MemoryOutput) -> None:
+        """A batch has room for few scenes, so those that have waited longest go first."""
+        last = {step.camera_key: step for step in steps}
+        held = (key for key, step in last.items() if not isinstance(step, Drop))
+        for key in sorted(held, key=lambda key: self._cameras[key].scenes_stored_at):
+            self._cameras[key].save(isinstance(last[key], Save), out)
 
     def _replay_without_refused(self, steps: list[Step], outputs: DetectorOutputs) -> None:
         """Later frames build on one that the gate has passed, unless every frame gets a full pass."""

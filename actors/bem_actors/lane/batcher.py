@@ -17,6 +17,8 @@ from bem_schemas import Command, CommandAck
 
 BATCH_BYTES = 16 * 2**20
 COMMAND_BYTES = 2**16
+STATE_BYTES = 2**20
+"""What a command counts for, since its camera may store all of its state at once."""
 BATCH_RECORDS = 2000
 """Dead letters are cheap, and do not count towards `batch_size`."""
 DETECTOR_S = 0.25
@@ -56,6 +58,8 @@ class Batcher:
             batch.offsets[record.topic, record.partition] = record.next_offset
             if request := self._add(batch, record):
                 room_pixels, room_bytes = room_pixels - pixels(request), room_bytes - len(record.value)
+            elif record.topic == self._topics.commands:
+                room_bytes -= STATE_BYTES
             if (
                 alone
                 or min(room_pixels, room_bytes, self._settings.batch_size - len(batch.timestamps_ms)) <= 0

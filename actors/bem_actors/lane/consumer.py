@@ -34,8 +34,9 @@ CONSUMER = {
     "metadata_max_age_ms": 10_000,  # so soon are new partitions noticed
     # A fetch may leave out partitions that have just answered, and they then wait for its end.
     "fetch_max_wait_ms": 200,
-    "fetch_max_bytes": 8 * 2**20,
-    "max_partition_fetch_bytes": 2 * 2**20,
+    # A batch holds no more of a camera than one fetch brings, and each batch is a transaction.
+    "fetch_max_bytes": 16 * 2**20,
+    "max_partition_fetch_bytes": 6 * 2**20,
 }
 
 

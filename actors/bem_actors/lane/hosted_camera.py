@@ -1,5 +1,6 @@
 """One camera inside a memory actor. An error in its method costs its frame or its state, and no more."""
 
+import time
 import traceback
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -24,6 +25,8 @@ from bem_schemas.objects import Sighting
 
 FAILURES_IN_A_ROW = 3
 """After so many, the camera's state is the likelier cause than its frames."""
+STATE_BYTES_IN_A_BATCH = 2**19
+"""Past this, scenes wait for their camera's next frame. Cameras that start together fall due together."""
 NOT_THE_CAMERAS_FAULT = (ray.exceptions.RayError, MemoryError)
 
 
@@ -33,6 +36,7 @@ class MemoryOutput:
 
     records: list[OutputRecord] = field(default_factory=list)
     metrics: MetricsDelta = field(default_factory=MetricsDelta)
+    state_bytes: int = 0
 
 
 class HostedCamera:
@@ -45,6 +49,7 @@ class HostedCamera:
         """The names of its chunks in Kafka."""
         self._failures = 0
         self._logged = False
+        self.scenes_stored_at = 0.0
         self._blank = False
         """It has forgotten everything and has had no frame since, so nothing is to be stored."""
 
@@ -119,17 +124,20 @@ class HostedCamera:
         if self._blank:
             return
         try:
-            parts = self._camera.snapshot(everything)
+            parts = self._camera.snapshot(everything, busy=out.state_bytes >= STATE_BYTES_IN_A_BATCH)
             out.metrics.occupancy[self._key.camera_id] = dict(self._camera.occupancy())
         except NOT_THE_CAMERAS_FAULT:
             raise
         except Exception as error:
             self._set_state_aside(error, out)
             return
+        if "prototypes" in parts:
+            self.scenes_stored_at = time.monotonic()
         self._store_parts(parts, out)
 
     def _store_parts(self, parts: dict[str, bytes], out: MemoryOutput) -> None:
         for part, value in parts.items():
+            out.state_bytes += len(value)
             fresh = chunks.split(part, value)
             stale = {name for name in self._stored if chunks.part_of(name) == part} - fresh.keys()
             self._store(dict.fromkeys(stale) | fresh, out)

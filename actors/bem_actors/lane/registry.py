@@ -33,6 +33,10 @@ from bem_schemas import Command
 
 STATES_IN_A_BATCH = 32
 """A camera's state can be a megabyte, and a transaction has only seconds."""
+CAMERAS_IN_STEP = 16
+"""So many full passes at once delay nobody for long."""
+GOLDEN_RATIO = 1.618034
+"""The fractions of its multiples are spread evenly, however many there are."""
 
 
 @dataclass(slots=True)
@@ -156,7 +160,9 @@ class CameraRegistry:
                 self._load[self._active.pop(active.key.camera_id).memory] -= 1
 
     def _new_gate(self, camera_id: str) -> Gate:
-        return Gate(camera_id, self._settings, self._info)
+        """After a restart all gates begin at once, and their full passes would stay in step for good."""
+        stagger = max(len(self._active) - CAMERAS_IN_STEP, 0) * GOLDEN_RATIO % 1
+        return Gate(camera_id, self._settings, self._info, stagger)
 
     def _pass_gate(
         self, batch: LaneBatch, gate: Gate, frame: Frame

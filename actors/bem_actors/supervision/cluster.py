@@ -59,7 +59,7 @@ def connected(settings: Settings) -> Iterator[None]:
         else:
             stay_on_loopback()
             home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bem-ray-")))
-            with environment(private_home(home) | FOR_ACTORS | _chosen_gpu(settings.device)):
+            with environment(private_home(home) | FOR_ACTORS | _chosen_gpu(settings.device)), _bare_head():
                 _init(
                     stack,
                     address="local",
@@ -95,6 +95,16 @@ def private_home(folder: Path) -> dict[str, str]:
     """A head node asks cloud metadata addresses where it runs, unless its home has this file."""
     (folder / "ray_bootstrap_config.yaml").write_text("{}")
     return {"HOME": str(folder), REAL_HOME: str(Path.home()), "PYTHONUSERBASE": site.getuserbase()}
+
+
+@contextmanager
+def _bare_head() -> Iterator[None]:
+    """One machine needs no autoscaler, dashboard or relay of logs. `ray.init` cannot leave them out."""
+    from unittest.mock import DEFAULT, patch
+
+    helpers = dict.fromkeys(("start_monitor", "start_api_server", "start_log_monitor"), DEFAULT)
+    with patch.multiple("ray._private.node.Node", **helpers):
+        yield
 
 
 def _object_store_bytes() -> int:
