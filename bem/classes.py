@@ -9,7 +9,18 @@ from bem.settings import CameraSettings, PipelineSettings
 REMEDY = 'Name those of people and animals in `also_suppress`, under [cameras."*"] for all cameras.'
 MOST_NAMED = 20
 FRAMES_TO_WARN = 10
-"""With boxes, of which none was alive."""
+"""With a label that we do not know, and none that is alive."""
+KNOWN_THINGS = (
+    "vehicle, van, road_sign, bag, bicycle, car, motorcycle, motorbike, airplane, bus, train, truck, boat, "
+    "traffic light, fire hydrant, stop sign, parking meter, bench, backpack, umbrella, handbag, tie, "
+    "suitcase, frisbee, skis, snowboard, sports ball, kite, baseball bat, baseball glove, skateboard, "
+    "surfboard, tennis racket, bottle, wine glass, cup, fork, knife, spoon, bowl, banana, apple, sandwich, "
+    "orange, broccoli, carrot, hot dog, pizza, donut, cake, chair, couch, potted plant, bed, dining table, "
+    "toilet, tv, laptop, mouse, remote, keyboard, cell phone, microwave, oven, toaster, sink, refrigerator, "
+    "book, clock, vase, scissors, teddy bear, hair drier, toothbrush"
+)
+"""Mostly COCO's. A camera that has so far seen only parked cars is not set up wrongly."""
+_KNOWN_THINGS = frozenset(KNOWN_THINGS.split(", "))
 
 
 class Remark(NamedTuple):
@@ -52,14 +63,15 @@ class LabelWatch:
 
     def see(self, boxes: GivenBoxes | None) -> str | None:
         """A warning, once at most."""
-        if not (self._frames_left and boxes and boxes.labels):
+        if not (self._frames_left and boxes):
             return None
-        self._labels.update(boxes.labels)
-        self._frames_left -= 1
         if _alive(self._camera, boxes.labels):
             self._frames_left = 0
-        elif not self._frames_left:
-            return f"none of its labels so far counts as alive: {_listed(sorted(self._labels))}. {REMEDY}"
+        elif unknown := {label for label in boxes.labels if label.casefold() not in _KNOWN_THINGS}:
+            self._labels |= unknown
+            self._frames_left -= 1
+            if not self._frames_left:
+                return f"none of its labels so far counts as alive: {_listed(sorted(self._labels))}. {REMEDY}"
         return None
 
 

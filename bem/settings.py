@@ -134,5 +134,6 @@ class PipelineSettings(DetectorSettings):
                     if name.casefold() not in known:
                         hint = ", ".join(get_close_matches(name.casefold(), known) or known)
                         raise BemError(
-                            f"cameras.{key}.{field}: the model has no class {name!r}. It has: {hint}"
+                            f"cameras.{key}.{field}: the model has no class {name!r}. It has: {hint}. "
+                            'For labels of your own boxes, set `boxes` to "given".'
                         )

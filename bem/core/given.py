@@ -30,13 +30,13 @@ def _corners(box: tuple[float, float, float, float]) -> tuple[float, float, floa
 
 
 def _printable(label: str) -> str:
-    if not (label.strip() and label.isprintable()):
+    if not (label and label.isprintable()):
         raise ValueError("it must be printable text")
     return label
 
 
-class GivenBox(BaseModel, coerce_numbers_to_str=True):
-    """Other fields are ignored."""
+class GivenBox(BaseModel, coerce_numbers_to_str=True, str_strip_whitespace=True):
+    """Other fields are ignored. A label that was read from a file of names may still have its line's end."""
 
     label: Annotated[str, Field(max_length=LONGEST_LABEL), AfterValidator(_printable)]
     score: Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]

@@ -160,6 +160,11 @@ def test_bad_boxes_are_refused_and_harm_nothing(cleaner, detections, cause):
     assert cleaner.update(EMPTY, detections=json.dumps(one()).encode()).event.detections[0].track_id == 1
 
 
+def test_a_label_loses_the_end_of_its_line(cleaner):
+    [box] = cleaner.update(EMPTY, detections=one("person \r\n")).event.detections
+    assert box.label == "person"
+
+
 def test_labels_are_bounded(cleaner):
     for first in range(0, MOST_LABELS, 100):
         cleaner.update(EMPTY, detections=[one(f"id {first + n}", 0.01)[0] for n in range(100)])
@@ -170,8 +175,9 @@ def test_labels_are_bounded(cleaner):
 
 def test_labels_of_which_none_is_alive_get_one_warning(cleaner, recwarn):
     for _ in range(15):
-        cleaner.update(EMPTY, "site", detections=one("worker"))
-        cleaner.update(EMPTY, "street", detections=one("car") + one())
+        cleaner.update(EMPTY, "site", detections=one("worker") + one("truck"))
+        cleaner.update(EMPTY, "street", detections=one("forklift") + one())
+        cleaner.update(EMPTY, "car park", detections=one("Car"))
     [warning] = recwarn
     assert str(warning.message).startswith(
         "Camera 'site': none of its labels so far counts as alive: worker."
