@@ -55,6 +55,15 @@ def test_each_way_to_write_a_frame_gives_the_same_frame(value):
     assert (frame.camera_id, frame.seq, frame.ts_ms, frame.image) == ("gate", 42, NOON_MS, PICTURE)
 
 
+def test_boxes_come_in_a_header_where_no_field_is_named():
+    boxes = b'[{"label": "worker", "score": 0.9, "box": [10, 20, 50, 120]}]'
+    for value, settings in (PICTURE, Settings()), (message(), JSON):
+        plain = record(value, b"gate")
+        found = read_frame(plain._replace(headers=(("boxes", boxes),)), settings).boxes
+        assert (found.labels, found.xyxy.tolist()) == (("worker",), [[10, 20, 50, 120]])
+        assert read_frame(plain, settings).boxes is None
+
+
 def test_what_no_field_is_named_for_comes_from_the_record():
     frame = read_frame(record(message(), b"yard"), Settings(frames_json={"picture": FIELDS["picture"]}))
     assert (frame.camera_id, frame.ts_ms) == ("yard", 1000)
