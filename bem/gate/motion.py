@@ -1,9 +1,12 @@
 """The gate's measure of change alone, for a publisher that sends only the frames that are news."""
 
+import cv2
+import numpy as np
+
 from bem.core.arrays import Picture
 from bem.core.view import THUMB
 from bem.gate.change import Change
-from bem.gate.packing import changed_objects
+from bem.gate.packing import SPECK
 from bem.media.pictures import Size
 
 
@@ -20,12 +23,16 @@ class MotionSensor:
         self._change: Change | None = None
         self._shape: tuple[int, ...] = ()
 
-    def has_changed(self, thumbnail: Picture) -> bool:
+    def largest_change(self, thumbnail: Picture) -> float:
+        """The share of the picture that its largest changed blob covers, or 0."""
         if self._change is None or thumbnail.shape != self._shape:
             self._change, self._shape = Change(thumbnail), thumbnail.shape
-            return True
+            return 1.0
         cells = self._change.measure(thumbnail)
-        # A lone cell is a codec's flicker. If it is more, its neighbours soon follow.
-        if changed := bool(cells.any() and changed_objects(cells, cells, slight_too=False).any()):
-            self._change.accept(thumbnail, None, 0)
-        return changed
+        if not cells.any():
+            return 0.0
+        largest = int(np.bincount(cv2.connectedComponents(cells.view(np.uint8))[1][cells]).max())
+        if largest <= SPECK:  # a codec's flicker: if it is more, its neighbours soon follow
+            return 0.0
+        self._change.accept(thumbnail, None, 0)
+        return largest / cells.size

@@ -130,6 +130,13 @@ def test_a_poster_is_suppressed_and_a_walker_arrives_as_without_thinning(outcome
     assert hidden_ms <= usually_hidden_ms + IDLE_MS and arrived_ms <= usually_arrived_ms
 
 
+def test_someone_who_appears_at_once_and_keeps_still_arrives_no_later(outcomes):
+    pictures = [EMPTY.picture(0)] * 55 + [WALK.picture(WALK_FRAMES - 1)] * 20
+    whole = [Frame("yard", f"{n}", n, n * 1000 // FPS, picture) for n, picture in enumerate(pictures)]
+    thin = [whole[n] for n in wanted(pictures)]
+    assert len(thin) < 50 and arrivals(outcomes(thin))[0].seq <= arrivals(outcomes(whole))[0].seq
+
+
 def wanted(pictures, fps=FPS):
     thinning, encoder = Thinning(), CaptureEncoder(None, Caps(), 10**7)
     captures = (p if isinstance(p, bytes) else av.VideoFrame.from_ndarray(p, "bgr24") for p in pictures)
@@ -151,7 +158,7 @@ def test_a_faint_and_distant_walker_in_a_large_frame_is_sent_at_every_step():
 def test_slow_change_adds_up_across_the_frames_that_are_sent_anyway():
     def picture(n):
         shown = np.full((192, 256, 3), 100, np.uint8)
-        shown[50:150, 50:90] += np.uint8(max(n - 30, 0) // 7)
+        shown[50:60, 50:60] += np.uint8(max(n - 30, 0) // 7)
         return shown
 
     assert [n for n in wanted(map(picture, range(80))) if n > 30] == [50, 65]
@@ -170,7 +177,7 @@ def test_a_clock_in_the_picture_costs_a_frame_a_second():
 
 def test_a_movement_is_sent_from_its_first_frame_until_its_tracks_have_ended():
     pictures = [WALK.picture(n - 50) if 57 <= n < 70 else EMPTY.picture(n) for n in range(130)]
-    assert [n for n in wanted(pictures) if n > 50] == [*range(57, 96), 115]
+    assert [n for n in wanted(pictures) if n > 50] == [*range(57, 92), 111]
 
 
 @pytest.mark.parametrize("fps", [0.1, 0.6, 1, 7])

@@ -13,6 +13,8 @@ PAUSE_MS = 250
 """Changes that are closer are one movement. Key frames and a clock in the picture are further apart."""
 AFTERMATH_MS = 2500
 """All is sent for up to so long after a movement: that is when its tracks settle or leave."""
+APPEARANCE_SHARE, APPEARANCE_MS = 0.01, 1000
+"""So large a change may be someone who is there all at once, and needs frames for so long to be confirmed."""
 
 
 class Thinning:
@@ -29,12 +31,13 @@ class Thinning:
         step, self._previous = ts_ms - self._previous, ts_ms
         if thumbnail is None:
             return True  # the service answers with a dead letter, which names the cause
-        if self._sensor.has_changed(thumbnail):
+        if share := self._sensor.largest_change(thumbnail):
             if ts_ms - self._changed_at > max(PAUSE_MS, step):
                 self._moving_since = ts_ms
             self._changed_at = ts_ms
             # In proportion, so that a flicker of noise costs few frames.
-            aftermath = min(2 * (ts_ms - self._moving_since), AFTERMATH_MS)
+            aftermath = min(2 * (ts_ms - self._moving_since - PAUSE_MS), AFTERMATH_MS)
+            aftermath = max(aftermath, APPEARANCE_MS if share >= APPEARANCE_SHARE else 0)
             self._all_until = max(self._all_until, ts_ms + aftermath)
         if wanted := ts_ms <= self._all_until or ts_ms + step - self._sent_at > IDLE_MS:
             self._sent_at = ts_ms
