@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, TypeAdapter, ValidationError
 
 from bem.core.arrays import Array
 from bem.core.boxes import Boxes, area
@@ -29,6 +29,11 @@ def _corners(box: tuple[float, float, float, float]) -> tuple[float, float, floa
     return box
 
 
+def _plain(label: object) -> object:
+    """A class's number often comes straight from an array."""
+    return label.item() if isinstance(label, np.generic) else label
+
+
 def _printable(label: str) -> str:
     if not (label and label.isprintable()):
         raise ValueError("it must be printable text")
@@ -38,7 +43,9 @@ def _printable(label: str) -> str:
 class GivenBox(BaseModel, coerce_numbers_to_str=True, str_strip_whitespace=True):
     """Other fields are ignored. A label that was read from a file of names may still have its line's end."""
 
-    label: Annotated[str, Field(max_length=LONGEST_LABEL), AfterValidator(_printable)]
+    label: Annotated[
+        str, Field(max_length=LONGEST_LABEL), BeforeValidator(_plain), AfterValidator(_printable)
+    ]
     score: Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
     box: Annotated[tuple[Pixel, Pixel, Pixel, Pixel], AfterValidator(_corners)]
 

@@ -20,7 +20,7 @@ def classify(tracks: list[Track], rules: Rules, now: float, parameters: Paramete
             continue
         if seen and _is_background(track, seen, tracks, rules, parameters):
             if strong:
-                score = threshold * (1 - max(seen.background.similarity, 0))
+                score = threshold * (1 - min(max(seen.background.similarity, 0), 1))
                 published[track] = Candidate(seen.box, seen.label, seen.score, score, "background")
         elif _is_duplicate(track, reported, rules, parameters):
             if strong:

@@ -165,6 +165,20 @@ def test_a_label_loses_the_end_of_its_line(cleaner):
     assert box.label == "person"
 
 
+def test_a_box_may_come_straight_from_arrays(cleaner):
+    row = one(np.int64(7), np.float32(0.5), np.array(BOX, np.float32))
+    [box] = cleaner.update(EMPTY, detections=row).event.detections
+    assert (box.label, box.raw_score, list(box.box)) == ("7", 0.5, BOX)
+
+
+def test_a_perfect_match_scores_no_less_than_zero(cleaner):
+    """Rounding takes the similarity of two equal pictures just over one."""
+    boxes = [one(box=[left, 30, left + 40, 130])[0] for left in range(10, 210, 50)]
+    events = [cleaner.update(EMPTY, ts_ms=1000 * n, detections=boxes).event for n in range(30)]
+    scores = [box.score for event in events for box in event.suppressed]
+    assert scores and not np.signbit(scores).any()
+
+
 def test_labels_are_bounded(cleaner):
     for first in range(0, MOST_LABELS, 100):
         cleaner.update(EMPTY, detections=[one(f"id {first + n}", 0.01)[0] for n in range(100)])
