@@ -62,7 +62,7 @@ def _without_labels(sequences: Sequence[SequenceResult], settings: PipelineSetti
         f"Start with {DEFAULT}: {_command(DEFAULT, settings)}. Without labels the methods cannot be ranked. "
         f"Of the detector's {sum(each.detector for each in counts):,} boxes, {name} hides "
         f"{sum(each.hidden for each in counts):,}, and it adds {sum(each.added for each in counts):,}: "
-        "check their crops in the HTML report.",
+        "check their crops in the report that `--html` writes.",
     )
 
 

@@ -78,6 +78,7 @@ def test_with_no_labels_at_all_the_advice_ranks_nothing(footage, tmp_path):
     )
     assert "no labels were found" in printed.stdout and "still learning" in printed.stdout
     assert printed.stdout.splitlines()[-1].startswith("Start with default: `bem run --model ")
+    assert "`--html`" in printed.stdout
     assert "cannot be ranked" in (tmp_path / "r").read_text()
 
 
