@@ -15,8 +15,11 @@ from click.testing import CliRunner
 from bem.media.drawing import KEPT
 from bem_actors.kafka import clients
 from bem_actors.kafka.topics import ensure_topics
+from bem_actors.settings.notify import ReceiverSettings
 from bem_cli.main import main
+from bem_cli.notifying.events import is_wanted
 from bem_cli.publishing.encode import encode_jpeg
+from bem_schemas import ObjectEvent
 from tests.notify.receivers import Hooks, mail_server, mosquitto
 from tests.operate.helpers import Process
 from tests.service.test_security import certificate
@@ -173,6 +176,13 @@ def test_each_receiver_gets_what_it_chose(run):
     assert chosen == {"door": ["entered"], "sill": ["crossed", "offline"], "yard": ["car"]}
     assert run.hooks.taken["yard"][0]["picture"] is None
     assert run.secure.headers["all"]["Authorization"] == SECRET
+
+
+def test_whoever_is_first_seen_inside_a_zone_is_sent_to_its_receiver():
+    arrival = events("bem.frames/0/0")["entered"] | {"type": "arrived", "event_id": "arrived"}
+    inside, outside = ObjectEvent(**arrival), ObjectEvent(**arrival | {"zones": []})
+    door = ReceiverSettings(zones=["door"])
+    assert is_wanted(inside, door) and not is_wanted(outside, door)
 
 
 def test_mail_has_the_picture_and_what_waited_comes_as_one(run):

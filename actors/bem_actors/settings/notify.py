@@ -10,7 +10,8 @@ from bem_schemas.objects import MESSAGE_TYPES
 
 TYPES = tuple(kind for kind in MESSAGE_TYPES if kind != "command")
 USUAL_TYPES = ("arrived", "entered", "loitering", "crossed", "revealed", "offline", "frozen", "online")
-ZONE_TYPES = ("entered", "loitering")
+ZONE_TYPES = ("arrived", "entered", "loitering")
+"""Whoever is first seen inside a zone, as at a door, has `arrived` there and no `entered`."""
 PER_MINUTE_FOR_PEOPLE = 6
 
 
