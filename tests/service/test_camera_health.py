@@ -81,19 +81,34 @@ def test_a_dark_room_is_not_frozen():
     assert live_through([1] * 200, [jpeg(np.full_like(SCENE, 16))] * 201)[0] == []
 
 
-def test_a_still_scene_through_h264_is_not_frozen_though_most_of_its_frames_repeat():
-    noise, file = np.random.default_rng(1), io.BytesIO()
+def through_h264(pictures, key_frame_every, **options):
+    file = io.BytesIO()
     with av.open(file, "w", "h264") as video:
-        options = {"x264-params": "keyint=40:scenecut=0:bframes=0", "qp": "36"}
+        options["x264-params"] = f"keyint={key_frame_every}:scenecut=0:bframes=0"
         stream = video.add_stream("libx264", 1, options, width=128, height=96)
-        for _ in range(200):
-            seen = (SCENE + noise.normal(0, 1, SCENE.shape)).round().astype(np.uint8)
-            video.mux(stream.encode(av.VideoFrame.from_ndarray(seen, "bgr24")))
+        for picture in pictures:
+            video.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
         video.mux(stream.encode())
     with av.open(io.BytesIO(file.getvalue()), "r", "h264") as video:
-        pictures = [jpeg(frame.to_ndarray(format="bgr24")) for frame in video.decode()]
+        return [jpeg(frame.to_ndarray(format="bgr24")) for frame in video.decode()]
+
+
+def sensed(count, deviation):
+    noise = np.random.default_rng(1)
+    return [(SCENE + noise.normal(0, deviation, SCENE.shape)).round().astype(np.uint8) for _ in range(count)]
+
+
+def test_a_still_scene_through_h264_is_not_frozen_though_most_of_its_frames_repeat():
+    pictures = through_h264(sensed(200, 1), 40, qp="36")
     assert len(set(pictures)) < len(pictures) / 2
     assert live_through([1] * 199, pictures)[0] == []
+
+
+def test_one_picture_through_h264_is_frozen_though_its_frames_differ():
+    stuck, working = sensed(2, 6)
+    pictures = through_h264([stuck] * 199 + [working], 10, crf="23", tune="zerolatency")
+    assert len(set(pictures[-11:-1])) > 1
+    assert [event.type for event in live_through([1] * 199, pictures)[0]] == ["frozen", "online"]
 
 
 def test_time_passes_only_as_far_as_a_partition_is_read_and_kafka_answers():

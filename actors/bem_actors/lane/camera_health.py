@@ -2,7 +2,7 @@
 
 import zlib
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from bem.core.frame import Frame
@@ -24,6 +24,8 @@ BURST_SHARE = 0.05
 STEADY_S = 300
 """After so long without a pause, any camera counts as a stream again."""
 LEAST_REPEATS = 4
+RECENT_PICTURES = 32
+"""An encoder that is fed one picture goes round a few versions of it, from one key frame to the next."""
 LEAST_CONTRAST = 2
 """In grey levels. A working camera in the dark gives the same flat picture all night."""
 JPEG_SCAN = b"\xff\xda"
@@ -45,7 +47,8 @@ class CameraHealth:
     """Its last pause."""
     steady_s: float = 0
     """How long it has sent since."""
-    checksum: int = -1
+    checksums: list[int] = field(default_factory=list)
+    """Of its newest distinct pictures."""
     repeats: int = 0
     repeated_s: float = 0
 
@@ -93,8 +96,9 @@ class CameraHealth:
     def _repeats_for_long(self, frame: Frame, step_s: float, frozen_s: float) -> bool:
         """Video repeats a still scene exactly, but only until a key frame brings the sensor's noise."""
         checksum = _checksum(frame)
-        if checksum != self.checksum:
-            self.checksum, self.repeats, self.repeated_s = checksum, 0, 0
+        if checksum not in self.checksums:
+            self.checksums = [*self.checksums, checksum][-RECENT_PICTURES:]
+            self.repeats, self.repeated_s = 0, 0
             return False
         self.repeats, self.repeated_s = self.repeats + 1, self.repeated_s + step_s
         if not 0 < frozen_s <= self.repeated_s or self.repeats < LEAST_REPEATS:
