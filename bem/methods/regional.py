@@ -65,9 +65,15 @@ class Regional(Method):
         if gated.kind == "deferred" and kept:
             return self._result(background, [], None, predicted=True)
         result = self._step(background, gated, Candidate.of(boxes), learns)
-        self._at_rest = replace(result, events=[], scene_change=None) if gated.kind == "unchanged" else None
+        rests = gated.kind == "unchanged" and not any(map(self._is_arriving, self._tracker.tracks))
+        self._at_rest = replace(result, events=[], scene_change=None) if rests else None
         self._stepped_at = now
         return result
+
+    def _is_arriving(self, track: Track) -> bool:
+        """Whoever appears at once and keeps still is confirmed by the frames in which nothing changes."""
+        seen, young = track.observation, self.clock.now - track.born_at < self._parameters.settle_s
+        return young and not track.arrived and seen is not None and seen.strong and seen.background.novel
 
     def _step(
         self, background: Background, gated: GateResult, found: list[Candidate], learns: bool

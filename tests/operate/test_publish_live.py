@@ -134,7 +134,8 @@ def test_someone_who_appears_at_once_and_keeps_still_arrives_no_later(outcomes):
     pictures = [EMPTY.picture(0)] * 55 + [WALK.picture(WALK_FRAMES - 1)] * 20
     whole = [Frame("yard", f"{n}", n, n * 1000 // FPS, picture) for n, picture in enumerate(pictures)]
     thin = [whole[n] for n in wanted(pictures)]
-    assert len(thin) < 50 and arrivals(outcomes(thin))[0].seq <= arrivals(outcomes(whole))[0].seq
+    assert len(thin) < 50
+    assert arrivals(outcomes(thin))[0].seq <= arrivals(outcomes(whole))[0].seq < 55 + FPS
 
 
 def wanted(pictures, fps=FPS):
