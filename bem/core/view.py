@@ -31,6 +31,10 @@ class View:
         return self.size[1] // CELL, self.size[0] // CELL
 
     @property
+    def area(self) -> int:
+        return self.size[0] * self.size[1]
+
+    @property
     def bounds(self) -> tuple[int, int, int, int]:
         """The picture as a box."""
         return (*self.offset, self.offset[0] + self.scaled[0], self.offset[1] + self.scaled[1])

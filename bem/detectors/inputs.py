@@ -45,9 +45,16 @@ def _overlap(start: int, length: int, limit: int, to: int) -> tuple[slice, slice
 
 def paint(request: InferenceRequest, framing: Framing, exact: bool, target: Picture) -> None:
     """Decode the request's frame into `target`, which has its input's size. Raises UnreadableFrame."""
+    target.fill(PADDING)
+    copy_tiles(request, target, framing, exact)
+
+
+def copy_tiles(
+    request: InferenceRequest, target: Picture, framing: Framing = "padded", exact: bool = False
+) -> None:
+    """As `paint`, but the rest of `target` stays as it is."""
     size, copies = pieces(request, framing)
     parts = decode_parts(request.image, size, [source for _, source in copies], exact)
-    target.fill(PADDING)
     for (to, _), part in zip(copies, parts, strict=True):
         target[to] = part
 

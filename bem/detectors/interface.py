@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
 from bem.core.arrays import Array, FrameImage, Picture
+from bem.core.boxes import Boxes
 from bem.core.view import View
 from bem.errors import UnreadableFrame
 
@@ -26,10 +27,16 @@ class Tile(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Canvas:
-    """Parts of one view, packed unscaled into a smaller picture of `size` (width, height)."""
+    """Parts of one view, packed into a picture of `size` (width, height)."""
 
     size: tuple[int, int]
     tiles: tuple[Tile, ...]
+    scales: tuple[float, ...] = ()
+    """For each tile, the canvas's pixels to one of the view's. Empty if all are at the view's scale."""
+
+    @property
+    def area(self) -> int:
+        return self.size[0] * self.size[1]
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +52,14 @@ class InferenceRequest:
     raw: bool = False
     """Leave NMS to the caller. A model that has no NMS takes no notice."""
     features_only: bool = False
-    """The frame has brought its boxes, so only the model's first layers need run."""
+    """The boxes come with the frame, so only the model's first layers need run."""
+    rescaled: Canvas | None = None
+    """Parts of the view at larger scales, to find boxes in by a pass of their own."""
+
+    @property
+    def pixels(self) -> int:
+        """How many the model is shown, in all its passes."""
+        return (self.canvas or self.view).area + (self.rescaled.area if self.rescaled else 0)
 
 
 class Raw(NamedTuple):
@@ -72,6 +86,8 @@ class DetectorOutput:
     """The backbone's last map averaged over space, if the request asked for it."""
     raw: Raw | None = None
     """Set if the request asked for it. The boxes are then those before NMS."""
+    rescaled: Boxes | None = None
+    """What the request's rescaled canvas showed, in that canvas's pixels."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +101,8 @@ class ModelInfo:
     stride: int = 32
     takes_canvases: bool = True
     """False for a model that must see whole frames."""
+    magnifies: bool = False
+    """Whether a request may have a rescaled canvas."""
 
 
 class Detector(Protocol):

@@ -22,8 +22,10 @@ ANY_SHAPE = -1, -1
 FIRST_SIZE = 128, 128
 EARNED_BY_REQUESTS = 40
 """Compiling a shape's own model takes as long as it would have saved this many requests."""
-MOST_MODELS, MORE_FOR_A_CORE = 40, 8
-"""They take about 30 MB each."""
+MOST_MODELS, MORE_FOR_A_CORE = 14, 4
+"""They take about 25 MB each."""
+KEPT_KERNELS = 1200
+"""By a model for any shape. Each shape that it runs adds about 90, which take 8 MB."""
 EVICTABLE_AFTER_S = 600
 """A model that has not run for so long gives its place to a shape that needs one."""
 
@@ -136,6 +138,7 @@ class ModelPool:
             "INFERENCE_PRECISION_HINT": self.precision,
             "NUM_STREAMS": 1,  # it then runs in the caller's thread
             "INFERENCE_NUM_THREADS": key.cores,
+            "CPU_RUNTIME_CACHE_CAPACITY": KEPT_KERNELS,
             "ENABLE_CPU_PINNING": False,  # or every detector process would take the first core
         }
         return CompiledModel(self._core.compile_model(model, "CPU", config))

@@ -1,21 +1,16 @@
 """Chooses between a full pass, a partial pass and none."""
 
-import numpy as np
-
-from bem.core.arrays import Array, Picture
 from bem.core.clock import Clock
 from bem.core.frame import Frame
-from bem.core.view import View, fit
-from bem.detectors.interface import Canvas, InferenceRequest, ModelInfo
-from bem.gate.change import Change, thumbnail
+from bem.core.view import THUMB, View, fit
+from bem.detectors.interface import InferenceRequest, ModelInfo
+from bem.gate.change import pitch_for, thumbnail, thumbnails
 from bem.gate.given import GivenSource
 from bem.gate.pace import Pace
-from bem.gate.packing import changed_objects, pack, regions
-from bem.gate.result import GateResult, Pass
+from bem.gate.planner import Planner
+from bem.gate.result import GateResult
 from bem.media.pictures import measure
 from bem.settings import PipelineSettings
-
-SLIGHT_CHANGE_WAITS_S = 0.5
 
 
 class Gate:
@@ -30,20 +25,17 @@ class Gate:
         self._floor = settings.detector_floor(camera_id)
         self._given = GivenSource(settings)
         self._clock = Clock()
-        self._watch: tuple[View, Change, Pace] | None = None
+        self._planner: Planner | None = None
         self._looked_id: str | None = None
-        self._swept_at = 0.0
 
     def reset(self) -> None:
         """Forget the picture, so that the next look is a full pass."""
-        self._watch = None
+        self._planner = None
 
     def look(self, frame: Frame) -> tuple[GateResult, InferenceRequest | None]:
         """Raises UnreadableFrame, and is then as it was."""
         view = fit(*measure(frame.image, self._settings.max_pixels), self._settings.imgsz, self._info.stride)
         self._given.check(frame.boxes, view)
-        if self._given.in_use and frame.boxes is None:
-            self.reset()  # our detector has no boxes for the parts that have not changed
         return self._given.attach(frame.boxes, *self._look(frame, view))
 
     def _look(self, frame: Frame, view: View) -> tuple[GateResult, InferenceRequest | None]:
@@ -60,42 +52,20 @@ class Gate:
                 frame.image, view, self._floor
             )
 
-        small = thumbnail(frame.image, view)
+        own_boxes = frame.boxes is None
+        pitch = pitch_for(view) if own_boxes and self._info.magnifies else THUMB
+        small, fine = thumbnails(frame.image, view, pitch)
         self._clock.tick(frame.ts_ms)
-        if self._watch is None or self._watch[0] != view:
+        # After given boxes, our detector has none for the parts that have not changed, and so starts anew.
+        if self._planner is None or (self._planner.view, self._planner.own_boxes) != (view, own_boxes):
             # Only tracks can place a box between looks.
-            look_every_s = 1 / settings.max_looks_per_second if tracked else 0.0
-            self._watch = view, Change(small), Pace(self._clock, look_every_s, self._stagger)
-        _, change, pace = self._watch
-        changed = change.measure(small)
-        kind, canvas = self._choose(small, changed, *self._watch)
+            pace = Pace(self._clock, 1 / settings.max_looks_per_second if tracked else 0.0, self._stagger)
+            self._planner = Planner(view, self._info, own_boxes, pace, small, fine)
+        kind, canvas, changed, rescaled = self._planner.plan(small, fine)
         if kind in ("unchanged", "deferred"):
             return GateResult(*about, kind, self._looked_id, small if kind == "deferred" else None), None
 
-        change.accept(small, canvas.tiles if canvas else None, pace.waited_s)
-        if canvas:
-            look = GateResult(*about, kind, self._looked_id, small, canvas, changed)
-        else:
-            look = GateResult(*about, kind, thumbnail=small)
-        pace.note(look)
+        look = GateResult(*about, kind, self._looked_id if canvas else None, small, canvas, changed, rescaled)
+        self._planner.note(look, fine)
         self._looked_id = frame.event_id
-        return look, InferenceRequest(frame.image, view, self._floor, canvas)
-
-    def _choose(
-        self, small: Picture, changed: Array, view: View, change: Change, pace: Pace
-    ) -> tuple[Pass, Canvas | None]:
-        if pace.full_pass_due():
-            return "full", None
-        if not np.count_nonzero(changed):
-            return "unchanged", None
-        if pace.can_wait(changed):
-            return "deferred", None
-        slight_too = self._clock.now - self._swept_at >= SLIGHT_CHANGE_WAITS_S
-        objects = changed_objects(changed, change.foreground(small), slight_too)
-        if not objects.any():
-            return "unchanged", None
-        if slight_too:
-            self._swept_at = self._clock.now
-        parts = regions(objects) if self._info.takes_canvases else None
-        canvas = pack(parts, view.size) if parts else None
-        return "partial" if canvas else "full", canvas
+        return look, InferenceRequest(frame.image, view, self._floor, canvas, rescaled=rescaled)

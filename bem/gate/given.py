@@ -15,8 +15,6 @@ class GivenSource:
     def __init__(self, settings: PipelineSettings) -> None:
         self._settings = settings
         self._labels: set[str] = set()
-        self.in_use = False
-        """Whether the last frame brought boxes."""
 
     def check(self, boxes: GivenBoxes | None, view: View) -> None:
         """Raises UnreadableFrame."""
@@ -38,7 +36,6 @@ class GivenSource:
         self, boxes: GivenBoxes | None, gated: GateResult, request: InferenceRequest | None
     ) -> tuple[GateResult, InferenceRequest | None]:
         """The boxes ride on to the camera, and the model is asked for its features alone."""
-        self.in_use = boxes is not None
         if boxes is None:
             return gated, request
         self._labels.update(boxes.labels)

@@ -8,6 +8,7 @@ from bem.core.view import CELL, View
 from bem.detectors.interface import Canvas, DetectorOutput
 from bem.errors import BrokenChain
 from bem.gate.result import GateResult
+from bem.gate.scales import MAGNIFIED_HEIGHT, SMALL_HEIGHT
 
 AT_EDGE = 4
 """A box that ends within this many pixels of where its tile was cut may be only part of an object."""
@@ -27,12 +28,12 @@ class Mosaic:
         if gated.kind != "full" and gated.builds_on != self._looked_id:
             raise BrokenChain(f"{gated.event_id} builds on {gated.builds_on}, not on {self._looked_id}")
         if output is not None:
-            boxes, wear = (
-                Boxes(output.xyxy, output.scores, output.classes.astype(np.intp)),
-                np.zeros(len(output.xyxy)),
-            )
-            if gated.canvas is not None and gated.changed is not None:
+            boxes = Boxes(output.xyxy, output.scores, output.classes.astype(np.intp))
+            wear, rescaled = np.zeros(len(boxes)), gated.rescaled
+            if gated.canvas and gated.changed is not None:
                 boxes, wear = self._patched(boxes, gated.canvas, gated.changed, gated.view)
+            if rescaled and output.rescaled:
+                boxes, wear = _with_small(boxes, wear, output.rescaled, rescaled, gated.view)
             bounds = gated.view.bounds
             xyxy = np.minimum(np.maximum(boxes.xyxy, bounds[:2] * 2), bounds[2:] * 2)
             order = np.argsort(-boxes.scores, kind="stable")
@@ -43,9 +44,9 @@ class Mosaic:
 
     def _patched(self, seen: Boxes, canvas: Canvas, changed: Array, view: View) -> tuple[Boxes, Array]:
         """New boxes where the picture changed; elsewhere the old ones, which had more context."""
-        tiles = np.array(canvas.tiles)
-        sources = np.concatenate([tiles[:, :2], tiles[:, :2] + tiles[:, 2:4]], 1)
-        old, (new, cut_edges) = self._boxes, _in_view(seen, tiles, sources, view)
+        if not len(seen) + len(self._boxes):
+            return seen, self._wear
+        old, (new, cut_edges, sources) = self._boxes, _in_view(seen, canvas, view)
         change = share_under(changed, np.concatenate([old.xyxy, new.xyxy]), CELL)
         wear = self._wear + change[: len(old)]
         seen_again = overlaps(old.xyxy, sources)[1].max(1) > 0.9
@@ -69,14 +70,33 @@ class Mosaic:
         return old[holds] + new[~beaten], np.concatenate([wear[holds], np.zeros(len(new) - beaten.sum())])
 
 
-def _in_view(seen: Boxes, tiles: Array, sources: Array, view: View) -> tuple[Boxes, Array]:
-    """Boxes moved from the canvas to the view, and which of their edges are at a cut."""
-    moves = np.tile(tiles[:, :2] - tiles[:, 4:], 2)
-    inside = overlaps(seen.xyxy, sources - moves)[1]
+def _with_small(boxes: Boxes, wear: Array, seen: Boxes, canvas: Canvas, view: View) -> tuple[Boxes, Array]:
+    """Adds the small things that magnified tiles show whole. They replace the view's guesses at them."""
+    small, cut_edges, _ = _in_view(seen, canvas, view)
+    small = small[~cut_edges.any(1) & (_heights(small) < MAGNIFIED_HEIGHT)]
+    iou, inside = overlaps(small.xyxy, boxes.xyxy)
+    alike, is_small = small.classes[:, None] == boxes.classes, _heights(boxes) < SMALL_HEIGHT
+    same = alike & ((iou > 0.3) | (inside > 0.6))
+    known = (same & ~is_small).any(1) | (alike & (iou > 0.7) & (boxes.scores > small.scores[:, None])).any(1)
+    stays = ~same[~known].any(0)
+    return boxes[stays] + small[~known], np.concatenate([wear[stays], np.zeros(len(small) - known.sum())])
+
+
+def _heights(boxes: Boxes) -> Array:
+    return boxes.xyxy[:, 3] - boxes.xyxy[:, 1]
+
+
+def _in_view(seen: Boxes, canvas: Canvas, view: View) -> tuple[Boxes, Array, Array]:
+    """Boxes moved from the canvas to the view, which of their edges are at a cut, and the tiles as boxes."""
+    tiles = np.array(canvas.tiles)
+    sources = np.concatenate([tiles[:, :2], tiles[:, :2] + tiles[:, 2:4]], 1)
+    scales = np.array(canvas.scales or [1] * len(tiles))[:, None]
+    moves = np.tile(tiles[:, :2] * scales - tiles[:, 4:], 2)
+    inside = overlaps(seen.xyxy, sources * scales - moves)[1]
     on_a_tile = inside.max(1) > 0.5
     seen, home = seen[on_a_tile], inside[on_a_tile].argmax(1)
     bounds = sources[home]
-    xyxy = seen.xyxy + moves[home]
+    xyxy = (seen.xyxy + moves[home]) / scales[home]
     xyxy = np.concatenate([np.maximum(xyxy[:, :2], bounds[:, :2]), np.minimum(xyxy[:, 2:], bounds[:, 2:])], 1)
-    cut = (np.abs(xyxy - bounds) < AT_EDGE) & (bounds != (0, 0, *view.size))
-    return Boxes(xyxy, seen.scores, seen.classes), cut
+    cut = (np.abs(xyxy - bounds) * scales[home] < AT_EDGE) & (bounds != (0, 0, *view.size))
+    return Boxes(xyxy, seen.scores, seen.classes), cut, sources

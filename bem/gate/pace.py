@@ -9,6 +9,7 @@ from bem.gate.result import GateResult
 
 FULL_PASS_EVERY_S = 10.0
 FULL_PASS_EVERY_FRAMES = 100
+SLIGHT_CHANGE_WAITS_S = 0.5
 NEAR_MOTION = np.ones((5, 5), np.uint8)
 """A change within two cells of the last frame's change is the same thing, moving on."""
 NEW_MOTION_SHARE = 0.05
@@ -21,6 +22,7 @@ class Pace:
         """`stagger`, under 1, is the share by which the first wait for a full pass is cut short."""
         self._clock, self._look_every_s, self._stagger = clock, look_every_s, stagger
         self._began_at = self._looked_at = self._full_due_at = self._entered_at = clock.now
+        self._swept_at = 0.0
         self._since_full = 0
         self._share = 1.0
         self._moving: Array | None = None
@@ -28,6 +30,14 @@ class Pace:
     @property
     def waited_s(self) -> float:
         return self._clock.now - self._looked_at
+
+    @property
+    def slight_change_due(self) -> bool:
+        """Whether specks and twitches are to be looked at too."""
+        return self._clock.now - self._swept_at >= SLIGHT_CHANGE_WAITS_S
+
+    def note_slight_change(self) -> None:
+        self._swept_at = self._clock.now
 
     def full_pass_due(self) -> bool:
         """To be asked once for each frame."""

@@ -1,11 +1,15 @@
 """Turns changed cells into rectangles with context, packed on a small canvas."""
 
+from collections.abc import Sequence
+from math import ceil
+
 import cv2
 import numpy as np
 
 from bem.core.arrays import Array
 from bem.core.view import CELL
 from bem.detectors.interface import Canvas, Tile
+from bem.media.pictures import Size
 
 CONTEXT = 3
 """Cells of unchanged picture round each change."""
@@ -14,7 +18,8 @@ SLIGHT_SHARE = 0.05
 MOST_REGIONS = 24
 WORTH_PACKING = 0.75
 """A canvas over this share of the view saves too little to pay for its lost context."""
-SIDES = (128, 192, 256, 320, 384, 480, 640, 768, 1024, 1280, 1536, 2048)
+SIDES = (128, 192, 256, 384, 480, 640, 768, 1024, 1280, 1536, 2048)
+"""Few, because each shape of canvas costs the detector time to compile and memory to keep."""
 
 Region = tuple[int, int, int, int]
 """Left, top, right, bottom in view pixels."""
@@ -28,9 +33,9 @@ def changed_objects(changed: Array, foreground: Array, slight_too: bool) -> Arra
     return (changes > least).take(np.asarray(labels, np.int32))
 
 
-def regions(cells: Array) -> list[Region] | None:
+def regions(cells: Array, context: int = CONTEXT) -> list[Region] | None:
     """Rectangles that hold the cells with their context and do not overlap. None if there are too many."""
-    mask = cv2.dilate(cells.view(np.uint8), np.ones((2 * CONTEXT + 1,) * 2, np.uint8))
+    mask = cv2.dilate(cells.view(np.uint8), np.ones((2 * context + 1,) * 2, np.uint8))
     while True:
         contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         if len(contours) > MOST_REGIONS:
@@ -42,49 +47,63 @@ def regions(cells: Array) -> list[Region] | None:
             mask[y : y + height, x : x + width] = 1
 
 
-def pack(parts: list[Region], view_size: tuple[int, int]) -> Canvas | None:
-    """The smallest canvas that holds the regions, or None if the whole view is about as cheap."""
-    parts = sorted(parts, key=lambda part: (part[1] - part[3], part))
-    widest = max(right - left for left, _, right, _ in parts)
-    needed = sum((right - left) * (bottom - top) for left, top, right, bottom in parts)
-    tallest = parts[0][3] - parts[0][1]
-    best, best_area = None, WORTH_PACKING * view_size[0] * view_size[1]
+def pack(
+    parts: list[Region], view_size: Size, most_area: float, scales: Sequence[float] = ()
+) -> Canvas | None:
+    """The smallest canvas that holds the regions at their scales, or None if it would exceed `most_area`."""
+    factors = scales or [1] * len(parts)
+    sizes = [
+        (_whole_cells((right - left) * scale), _whole_cells((bottom - top) * scale))
+        for (left, top, right, bottom), scale in zip(parts, factors, strict=True)
+    ]
+    order = sorted(range(len(parts)), key=lambda index: (-sizes[index][1], parts[index]))
+    sizes = [sizes[index] for index in order]
+    widest, tallest = max(width for width, _ in sizes), sizes[0][1]
+    needed = sum(width * height for width, height in sizes)
+    best, best_area = None, most_area
     for width in SIDES:
         if width < widest or width * view_size[1] < needed:
             continue
-        if width > view_size[0] or max(width * tallest, needed) >= best_area:
+        if width > view_size[0] or max(width * tallest, needed) > best_area:
             break
-        tiles = _shelve(parts, width)
-        used = max(tile.to_y + tile.height for tile in tiles)
+        places = _shelve(sizes, width)
+        used = max(y + height for (_, y), (_, height) in zip(places, sizes, strict=True))
         height = min(next((side for side in SIDES if side >= used), used), view_size[1])
-        if used <= height and width * height < best_area:
-            best, best_area = Canvas((width, height), tiles), width * height
-    if best and len(parts) == 1:
-        return Canvas(best.size, (_filling(parts[0], best.size, view_size),))
-    return best
+        if used <= height and width * height <= best_area:
+            best, best_area = ((width, height), places), width * height - 1
+    if best is None:
+        return None
+    size, places = best
+    parts = [parts[index] for index in order]
+    if len(parts) == 1:
+        parts = [_filling(parts[0], size, factors[0], view_size)]
+    tiles = (Tile(x, y, x2 - x, y2 - y, *place) for (x, y, x2, y2), place in zip(parts, places, strict=True))
+    return Canvas(size, tuple(tiles), tuple(scales[index] for index in order) if scales else ())
 
 
-def _shelve(parts: list[Region], width: int) -> tuple[Tile, ...]:
-    """Place each region, tallest first, as high as it fits."""
+def _whole_cells(pixels: float) -> int:
+    return ceil(pixels / CELL) * CELL
+
+
+def _shelve(sizes: list[Size], width: int) -> list[tuple[int, int]]:
+    """Place each rectangle, in turn, as high as it fits."""
     skyline = [0] * (width // CELL)
     edges = [0]
-    tiles = []
-    for left, top, right, bottom in parts:
-        span = (right - left) // CELL
+    places = []
+    for own_width, height in sizes:
+        span = own_width // CELL
         y, x = min((max(skyline[x : x + span]), x) for x in edges if x + span <= len(skyline))
-        skyline[x : x + span] = [y + bottom - top] * span
+        skyline[x : x + span] = [y + height] * span
         edges.append(x + span)
-        tiles.append(Tile(left, top, right - left, bottom - top, x * CELL, y))
-    return tuple(tiles)
+        places.append((x * CELL, y))
+    return places
 
 
-def _filling(part: Region, size: tuple[int, int], view_size: tuple[int, int]) -> Tile:
+def _filling(part: Region, size: Size, scale: float, view_size: Size) -> Region:
     """A lone region grown to fill its canvas: more context at no cost."""
+    sides = [min(int(size[axis] / scale) // CELL * CELL, view_size[axis]) for axis in (0, 1)]
     x, y = (
-        min(
-            max((part[axis] + part[axis + 2] - size[axis]) // 2 // CELL * CELL, 0),
-            view_size[axis] - size[axis],
-        )
-        for axis in (0, 1)
+        min(max((part[axis] + part[axis + 2] - side) // 2 // CELL * CELL, 0), view_size[axis] - side)
+        for axis, side in enumerate(sides)
     )
-    return Tile(x, y, *size, 0, 0)
+    return x, y, x + sides[0], y + sides[1]

@@ -26,6 +26,8 @@ class GateResult:
     canvas: Canvas | None = None
     changed: Array | None = None
     """For a partial pass, the cells that differ from when they were last looked at."""
+    rescaled: Canvas | None = None
+    """Small movers at a larger scale, which are looked at besides."""
     image: FrameImage | None = None
     """The frame itself, for the method that needs its pixels."""
     given: GivenBoxes | None = None
@@ -33,7 +35,8 @@ class GateResult:
 
     @property
     def share(self) -> float:
-        """How much of the view the detector ran on."""
-        if self.canvas is None:
+        """The pixels that the detector ran on, as a share of the view's, and at most one."""
+        if self.kind != "partial" or self.canvas is None:
             return float(self.kind == "full")
-        return self.canvas.size[0] * self.canvas.size[1] / (self.view.size[0] * self.view.size[1])
+        area = self.canvas.area + (self.rescaled.area if self.rescaled else 0)
+        return min(area / self.view.area, 1.0)

@@ -57,7 +57,7 @@ def decode(image: FrameImage, size: Size, grey: bool = False, exact: bool = Fals
     Grey is averaged over areas, which steadies it against noise. Colour is resized as Ultralytics
     does it, though a JPEG of twice the size or more is decoded smaller, unless `exact` is set.
     """
-    picture = _read(image, size, grey, exact)
+    picture = read_upright(image, size, grey, exact)
     return (
         _average(picture, size)
         if grey
@@ -67,7 +67,7 @@ def decode(image: FrameImage, size: Size, grey: bool = False, exact: bool = Fals
 
 def decode_parts(image: FrameImage, size: Size, parts: Sequence[Part], exact: bool) -> list[Picture]:
     """Parts of what `decode` gives in colour, for less work. Damage below them may go unnoticed."""
-    picture = _read(
+    picture = read_upright(
         image, size, False, exact, depth=max((rows.stop for rows, _ in parts), default=0) / size[1]
     )
     return [_resize_part(picture, size, part) for part in parts]
@@ -124,7 +124,7 @@ def _in_colours(picture: Picture, grey: bool) -> Picture:
     return picture if picture.shape[2] == 3 else cv2.cvtColor(picture, cv2.COLOR_BGRA2BGR)
 
 
-def _read(image: FrameImage, size: Size, grey: bool, exact: bool, depth: float = 1) -> Picture:
+def read_upright(image: FrameImage, size: Size, grey: bool, exact: bool, depth: float = 1) -> Picture:
     """The upright picture, not yet resized. Only the share `depth` of it, from the top, need be right."""
     if isinstance(image, np.ndarray):
         return _in_colours(image, grey)

@@ -1,13 +1,13 @@
 import pytest
 
-from bem.detectors.load import load_detector
+from bem.nms.load import load_detector_with_nms
 from bem.settings import PipelineSettings
 from tests.method.watching import Watcher
 
 
 @pytest.fixture(scope="session")
 def detector(weights):
-    return load_detector(PipelineSettings(model=str(weights)))
+    return load_detector_with_nms(PipelineSettings(model=str(weights)))
 
 
 @pytest.fixture

@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 
 from bem.core.boxes import iou
 from bem.core.view import CELL
-from bem.gate.packing import pack, regions
+from bem.gate.packing import WORTH_PACKING, pack, regions
 from bem.simulation import Figure, Scene
 from tests.method.watching import POSTER, lit, times, walker
+
+MOST_AREA = WORTH_PACKING * 640 * 480
 
 
 def test_a_still_camera_gets_events_from_rare_full_passes(watcher):
@@ -59,10 +61,10 @@ def test_a_canvas_holds_every_changed_cell_and_no_tiles_overlap(patches):
     for x, y, width, height in patches:
         changed[y : y + height + 1, x : x + width + 1] = True
     parts = regions(changed)
-    canvas = pack(parts, (640, 480))
-    # Side by side, such regions fit the canvas of 640 x 320, which is worth packing.
+    canvas = pack(parts, (640, 480), MOST_AREA)
+    # Side by side, such regions fit the canvas of 640 x 256, which is worth packing.
     if sum(right - left for left, _, right, _ in parts) <= 640 and all(
-        bottom - top <= 320 for _, top, _, bottom in parts
+        bottom - top <= 256 for _, top, _, bottom in parts
     ):
         assert canvas is not None
     if canvas:
@@ -78,10 +80,10 @@ def test_a_canvas_holds_every_changed_cell_and_no_tiles_overlap(patches):
 
 def test_changes_far_apart_share_a_small_canvas():
     corners = [(0, 0, 64, 96), (576, 384, 640, 480)]
-    canvas = pack(corners, (640, 480))
+    canvas = pack(corners, (640, 480), MOST_AREA)
     assert canvas.size == (128, 128)
     assert [(x, y, x + width, y + height) for x, y, width, height, *_ in canvas.tiles] == corners
 
 
 def test_a_change_over_most_of_the_picture_gets_a_full_pass():
-    assert pack([(0, 0, 600, 440)], (640, 480)) is None
+    assert pack([(0, 0, 600, 440)], (640, 480), MOST_AREA) is None

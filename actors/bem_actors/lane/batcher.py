@@ -27,11 +27,6 @@ NOT_THE_CAMERAS_FAULT = ("expired", "skipped", "too_many_cameras")
 """Any other dead letter counts as silence, so that a camera that sends only junk goes offline."""
 
 
-def pixels(request: InferenceRequest) -> int:
-    width, height = request.canvas.size if request.canvas else request.view.size
-    return width * height
-
-
 class Batcher:
     def __init__(self, settings: Settings, registry: CameraRegistry, poison_pills: PoisonPills) -> None:
         self._settings = settings
@@ -57,7 +52,7 @@ class Batcher:
             backlog.take()
             batch.offsets[record.topic, record.partition] = record.next_offset
             if request := self._add(batch, record):
-                room_pixels, room_bytes = room_pixels - pixels(request), room_bytes - len(record.value)
+                room_pixels, room_bytes = room_pixels - request.pixels, room_bytes - len(record.value)
             elif record.topic == self._topics.commands:
                 room_bytes -= STATE_BYTES
             if (

@@ -11,7 +11,7 @@ from bem.detectors.interface import ModelInfo
 from bem_actors.kafka.claims import Claim, refuse_other_group
 from bem_actors.kafka.state import CLAIM, HOME_PARTITION, StateReader, state_key
 from bem_actors.lane.batch import LaneBatch, Offsets, OutputRecord
-from bem_actors.lane.batcher import Batcher, pixels
+from bem_actors.lane.batcher import Batcher
 from bem_actors.lane.commit import Committer
 from bem_actors.lane.consumer import LaneConsumer
 from bem_actors.lane.in_flight import InFlightBatch, InFlightQueue
@@ -190,7 +190,7 @@ class Epoch:
                 requests = list(sent.batch.requests.values())
                 self._poison_pills.passed(requests[-1])
                 seconds = sum(detected.samples["stage_seconds", "detector"])
-                self._batcher.learn_speed(sum(map(pixels, requests)), seconds)
+                self._batcher.learn_speed(sum(request.pixels for request in requests), seconds)
                 metrics.merge(detected)
         self._poison_pills.forget_committed(offsets)
         self._registry.request_full_passes(metrics.need_full_pass)
