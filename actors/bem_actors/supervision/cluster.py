@@ -100,10 +100,12 @@ def private_home(folder: Path) -> dict[str, str]:
 @contextmanager
 def _bare_head() -> Iterator[None]:
     """One machine needs no autoscaler, dashboard or relay of logs. `ray.init` cannot leave them out."""
-    from unittest.mock import DEFAULT, patch
+    from ray._private.node import Node
 
-    helpers = dict.fromkeys(("start_monitor", "start_api_server", "start_log_monitor"), DEFAULT)
-    with patch.multiple("ray._private.node.Node", **helpers):
+    with ExitStack() as stack:
+        for name in "start_monitor", "start_api_server", "start_log_monitor":
+            stack.callback(setattr, Node, name, getattr(Node, name))
+            setattr(Node, name, lambda *_, **__: None)
         yield
 
 
