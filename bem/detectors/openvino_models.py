@@ -22,7 +22,7 @@ ANY_SHAPE = -1, -1
 FIRST_SIZE = 128, 128
 EARNED_BY_REQUESTS = 40
 """Compiling a shape's own model takes as long as it would have saved this many requests."""
-MOST_MODELS, MORE_FOR_A_CORE = 14, 4
+MOST_MODELS, MORE_FOR_A_CORE = 16, 3
 """They take about 25 MB each."""
 KEPT_KERNELS = 1200
 """By a model for any shape. Each shape that it runs adds about 90, which take 8 MB."""

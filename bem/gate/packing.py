@@ -1,7 +1,8 @@
 """Turns changed cells into rectangles with context, packed on a small canvas."""
 
 from collections.abc import Sequence
-from math import ceil
+from functools import lru_cache
+from math import ceil, prod
 
 import cv2
 import numpy as np
@@ -18,8 +19,13 @@ SLIGHT_SHARE = 0.05
 MOST_REGIONS = 24
 WORTH_PACKING = 0.75
 """A canvas over this share of the view saves too little to pay for its lost context."""
-SIDES = (128, 192, 256, 384, 480, 640, 768, 1024, 1280, 1536, 2048)
-"""Few, because each shape of canvas costs the detector time to compile and memory to keep."""
+SHAPES = (
+    *((128, 128), (160, 192), (224, 224), (288, 256), (384, 256), (416, 384), (480, 448)),
+    *((160, 384), (224, 384), (288, 384), (288, 448), (256, 640), (640, 288)),
+)
+"""Of canvases, squarish and then long. They are few, since each costs a compiled model: time and memory."""
+SHAPES_IMGSZ = 640
+"""For a larger `imgsz` the shapes grow in proportion."""
 
 Region = tuple[int, int, int, int]
 """Left, top, right, bottom in view pixels."""
@@ -47,10 +53,19 @@ def regions(cells: Array, context: int = CONTEXT) -> list[Region] | None:
             mask[y : y + height, x : x + width] = 1
 
 
-def pack(
-    parts: list[Region], view_size: Size, most_area: float, scales: Sequence[float] = ()
-) -> Canvas | None:
-    """The smallest canvas that holds the regions at their scales, or None if it would exceed `most_area`."""
+@lru_cache(maxsize=256)
+def shapes_for(view_size: Size, stride: int) -> tuple[Size, ...]:
+    """The canvases that are worth using in place of this view, smallest first."""
+    scale = max(max(view_size) / SHAPES_IMGSZ, 1) / stride
+    shapes = ((ceil(width * scale) * stride, ceil(height * scale) * stride) for width, height in SHAPES)
+    fitting = (shape for shape in shapes if shape[0] <= view_size[0] and shape[1] <= view_size[1])
+    return tuple(
+        sorted((each for each in fitting if prod(each) <= WORTH_PACKING * prod(view_size)), key=prod)
+    )
+
+
+def pack(parts: list[Region], view_size: Size, stride: int, scales: Sequence[float] = ()) -> Canvas | None:
+    """The smallest canvas that holds the regions at their scales, or None if it would not be worth it."""
     factors = scales or [1] * len(parts)
     sizes = [
         (_whole_cells((right - left) * scale), _whole_cells((bottom - top) * scale))
@@ -60,20 +75,13 @@ def pack(
     sizes = [sizes[index] for index in order]
     widest, tallest = max(width for width, _ in sizes), sizes[0][1]
     needed = sum(width * height for width, height in sizes)
-    best, best_area = None, most_area
-    for width in SIDES:
-        if width < widest or width * view_size[1] < needed:
-            continue
-        if width > view_size[0] or max(width * tallest, needed) > best_area:
-            break
-        places = _shelve(sizes, width)
-        used = max(y + height for (_, y), (_, height) in zip(places, sizes, strict=True))
-        height = min(next((side for side in SIDES if side >= used), used), view_size[1])
-        if used <= height and width * height <= best_area:
-            best, best_area = ((width, height), places), width * height - 1
-    if best is None:
+    for size in shapes_for(view_size, stride):
+        if size[0] >= widest and size[1] >= tallest and prod(size) >= needed:
+            places = _shelve(sizes, size[0])
+            if all(y + height <= size[1] for (_, y), (_, height) in zip(places, sizes, strict=True)):
+                break
+    else:
         return None
-    size, places = best
     parts = [parts[index] for index in order]
     if len(parts) == 1:
         parts = [_filling(parts[0], size, factors[0], view_size)]

@@ -7,7 +7,7 @@ from bem.core.view import View
 from bem.detectors.interface import Canvas, ModelInfo
 from bem.gate.change import Change
 from bem.gate.pace import Pace
-from bem.gate.packing import WORTH_PACKING, changed_objects, pack, regions
+from bem.gate.packing import changed_objects, pack, regions
 from bem.gate.result import GateResult, Pass
 from bem.gate.scales import Mover, can_magnify, cells_of, find_movers, is_crowd, magnified, too_small
 
@@ -28,7 +28,7 @@ class Planner:
         self, view: View, info: ModelInfo, own_boxes: bool, pace: Pace, small: Picture, fine: Picture
     ) -> None:
         self.view, self.own_boxes = view, own_boxes
-        self._packs = info.takes_canvases
+        self._info = info
         self._pace = pace
         self._change = Change(small)
         # It serves small movers alone: in so fine a picture, the rims of large ones fill the view.
@@ -36,11 +36,11 @@ class Planner:
         self._fine_change = Change(fine, view.size[1] // len(fine)) if magnifies else None
 
     def plan(self, small: Picture, fine: Picture) -> Plan:
-        pace, view = self._pace, self.view
+        pace, view, stride = self._pace, self.view, self._info.stride
         changed = self._change.measure(small)
         finely_changed = self._fine_change.measure(fine) if self._fine_change else changed
         if pace.full_pass_due():
-            return Plan("full", rescaled=magnified(self._small_movers(fine), view))
+            return Plan("full", rescaled=magnified(self._small_movers(fine), view, stride))
         if not (changed.any() or finely_changed.any()):
             return Plan("unchanged")
         if pace.can_wait(changed if changed.any() else finely_changed):
@@ -48,15 +48,15 @@ class Planner:
         slight_too = pace.slight_change_due
         objects = changed_objects(changed, self._change.foreground(small), slight_too)
         small_movers = [] if is_crowd(objects) else self._small_movers(fine, finely_changed)
-        if zoomed := magnified(small_movers, view):
+        if zoomed := magnified(small_movers, view, stride):
             cells = cells_of(small_movers, view)
             objects, changed = objects | cells, changed | (cells & finely_changed)
         if not objects.any():
             return Plan("unchanged")
         if slight_too:
             pace.note_slight_change()
-        parts = regions(objects) if self._packs else None
-        canvas = pack(parts, view.size, WORTH_PACKING * view.area) if parts else None
+        parts = regions(objects) if self._info.takes_canvases else None
+        canvas = pack(parts, view.size, stride) if parts else None
         return Plan("partial", canvas, changed, zoomed) if canvas else Plan("full", rescaled=zoomed)
 
     def note(self, look: GateResult, fine: Picture) -> None:

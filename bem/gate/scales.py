@@ -17,8 +17,6 @@ LEAST_HEIGHT = 18
 """In the frame's pixels: nothing smaller is found, at any scale."""
 CROWD_SHARE = 0.2
 """Where blobs cover more of the view, small people merge with large ones and cannot be measured."""
-MOST_MAGNIFIED = 0.75
-"""The share of the view's pixels that a magnified canvas may have."""
 
 
 class Mover(NamedTuple):
@@ -62,7 +60,7 @@ def cells_of(movers: list[Mover], view: View) -> Array:
     return cells
 
 
-def magnified(small: list[Mover], view: View) -> Canvas | None:
+def magnified(small: list[Mover], view: View, stride: int) -> Canvas | None:
     """Small movers at up to the frame's own resolution, or at less if the canvas would be too large."""
     usable = [scale for scale in MAGNIFYING if scale * view.scale < 1.01]
     if not small or not (parts := regions(cells_of(small, view), context=1)):
@@ -70,7 +68,7 @@ def magnified(small: list[Mover], view: View) -> Canvas | None:
     heights = [min(mover.height for mover in small if _holds(part, mover)) for part in parts]
     wanted = [next((s for s in usable if s * height >= MAGNIFIED_HEIGHT), usable[-1]) for height in heights]
     for most in (scale for scale in reversed(usable) if scale <= max(wanted)):
-        if canvas := pack(parts, view.size, MOST_MAGNIFIED * view.area, [min(s, most) for s in wanted]):
+        if canvas := pack(parts, view.size, stride, [min(s, most) for s in wanted]):
             return canvas
     return None
 

@@ -9,11 +9,9 @@ from hypothesis import strategies as st
 
 from bem.core.boxes import iou
 from bem.core.view import CELL
-from bem.gate.packing import WORTH_PACKING, pack, regions
+from bem.gate.packing import pack, regions, shapes_for
 from bem.simulation import Figure, Scene
 from tests.method.watching import POSTER, lit, times, walker
-
-MOST_AREA = WORTH_PACKING * 640 * 480
 
 
 def test_a_still_camera_gets_events_from_rare_full_passes(watcher):
@@ -61,10 +59,10 @@ def test_a_canvas_holds_every_changed_cell_and_no_tiles_overlap(patches):
     for x, y, width, height in patches:
         changed[y : y + height + 1, x : x + width + 1] = True
     parts = regions(changed)
-    canvas = pack(parts, (640, 480), MOST_AREA)
-    # Side by side, such regions fit the canvas of 640 x 256, which is worth packing.
+    canvas = pack(parts, (640, 480), 32)
+    # Side by side, such regions fit the canvas of 640 x 288, which is worth packing.
     if sum(right - left for left, _, right, _ in parts) <= 640 and all(
-        bottom - top <= 256 for _, top, _, bottom in parts
+        bottom - top <= 288 for _, top, _, bottom in parts
     ):
         assert canvas is not None
     if canvas:
@@ -80,10 +78,16 @@ def test_a_canvas_holds_every_changed_cell_and_no_tiles_overlap(patches):
 
 def test_changes_far_apart_share_a_small_canvas():
     corners = [(0, 0, 64, 96), (576, 384, 640, 480)]
-    canvas = pack(corners, (640, 480), MOST_AREA)
+    canvas = pack(corners, (640, 480), 32)
     assert canvas.size == (128, 128)
     assert [(x, y, x + width, y + height) for x, y, width, height, *_ in canvas.tiles] == corners
 
 
+@pytest.mark.parametrize(("view", "stride"), [((640, 512), 64), ((384, 640), 32), ((1280, 736), 32)])
+def test_canvases_are_few_and_suit_the_model_and_the_view(view, stride):
+    shapes = np.array(shapes_for(view, stride))
+    assert 6 <= len(shapes) <= 13 and not (shapes % stride).any() and (shapes <= view).all()
+
+
 def test_a_change_over_most_of_the_picture_gets_a_full_pass():
-    assert pack([(0, 0, 600, 440)], (640, 480), MOST_AREA) is None
+    assert pack([(0, 0, 600, 440)], (640, 480), 32) is None

@@ -50,7 +50,7 @@ def test_a_distant_walker_is_found_while_a_near_one_passes(watcher):
 
 def test_a_truncated_frame_is_refused_whatever_its_scales(detector):
     jpeg = cv2.imencode(".jpg", far_away(Scene().picture(0)))[1].tobytes()
-    rescaled = magnified([Mover((80, 80, 96, 104), 14)], WIDE)
+    rescaled = magnified([Mover((80, 80, 96, 104), 14)], WIDE, 32)
     cut, whole = detector.detect(
         [InferenceRequest(image, WIDE, 0.1, rescaled=rescaled) for image in (jpeg[:3000], jpeg)]
     )
@@ -65,7 +65,7 @@ def test_a_truncated_frame_is_refused_whatever_its_scales(detector):
 def test_small_movers_are_all_shown_larger_but_never_beyond_the_frames_detail(frame, spots):
     view = fit(*frame, 640, 32)
     movers = [Mover((x * CELL, y * CELL, (x + 2) * CELL, (y + 3) * CELL), height) for x, y, height in spots]
-    canvas = magnified(movers, view)
+    canvas = magnified(movers, view, 32)
     assert all(1 < scale <= 1.01 / view.scale for scale in canvas.scales)
     placed = [
         (tile.to_x, tile.to_y, tile.to_x + tile.width * scale, tile.to_y + tile.height * scale)
