@@ -37,7 +37,7 @@ WALK_FRAMES = 20
 def outcomes(real_small_model):
     settings = Settings(model=real_small_model, imgsz=IMGSZ)
     detector = load_detector_with_nms(settings)
-    return lambda frames: list(Pipeline(settings, detector).run(frames))
+    return lambda frames, **changes: list(Pipeline(settings.model_copy(update=changes), detector).run(frames))
 
 
 def arrivals(outcomes):
@@ -93,12 +93,16 @@ def test_a_still_camera_sends_under_a_fifth_of_the_bytes_and_never_falls_silent(
 
 
 def test_the_first_arrival_is_no_later(live, outcomes):
-    """The two connections get the same JPEGs, which here get the times of the camera."""
+    """The two connections get the same JPEGs, which here get the times of the camera.
+
+    With full frames they give the same boxes too. The gate's choices would depend on when the walk began.
+    """
     places = {record.value: index for index, record in enumerate(live.sent["all"])}
 
     def first_arrival(name):
         sent = [(places[record.value], record.value) for record in live.sent[name] if record.value in places]
-        return arrivals(outcomes(Frame(name, f"{n}", n, n * 1000 // FPS, image) for n, image in sent))[0].seq
+        shown = (Frame(name, f"{n}", n, n * 1000 // FPS, image) for n, image in sent)
+        return arrivals(outcomes(shown, full_frames=True))[0].seq
 
     assert first_arrival("thin") <= first_arrival("all")
 
