@@ -25,6 +25,7 @@ MOST_FRAMES = 2000
 TRIAL_S = 1.5
 FINAL_S = 10
 STRIDE = 32
+MOST_ON_A_GPU = 16
 Workers = list[ProcessPoolExecutor]
 
 
@@ -39,7 +40,7 @@ def setups(device: str, only: str | None) -> list[Setup]:
         kinds = Setup("torch", 1, 0), Setup("torch", 8, 0), Setup("openvino", 1, 0), Setup("openvino", 4, 0)
     else:
         kinds = Setup("torch", 1, 0), Setup("torch", 8, 0), Setup("torch", 32, 0), Setup("torch", 64, 0)
-    counts = sorted({1, cores if device == "cpu" else min(cores, 4)})
+    counts = sorted({1, cores} if device == "cpu" else {1, min(cores, 4), min(cores, MOST_ON_A_GPU)})
     known = [kind._replace(processes=count) for count in counts for kind in kinds]
     if chosen := [setup for setup in known if only in (None, setup.name)]:
         return chosen
@@ -98,16 +99,19 @@ class Peer:
     def _time(self, workers: Workers, setup: Setup, seconds: float) -> tuple[Timing, BoxesByFrame]:
         batches = self._prepare(workers, setup)
         shares = [batches[number :: len(workers)] for number in range(len(workers))]
+        repeat = self._task.device != "cpu"  # a GPU is through the sample in a second
         running = [
-            w.submit(peer_worker.run, share, seconds) for w, share in zip(workers, shares, strict=True)
+            worker.submit(peer_worker.run, share, seconds, repeat)
+            for worker, share in zip(workers, shares, strict=True)
         ]
         works = [future.result() for future in running]
         seen = {self._frames[file]: boxes for work in works for file, boxes in work.seen.items()}
+        frames = sum(work.frames for work in works)
         timing = Timing(
             name=f"Ultralytics {setup.name}",
-            frames=len(seen),
-            fps=sum(len(work.seen) / work.seconds for work in works),
-            cpu_ms={"python": 1000 * sum(work.cpu_seconds for work in works) / len(seen)},
+            frames=frames,
+            fps=sum(work.frames / work.seconds for work in works),
+            cpu_ms={"python": 1000 * sum(work.cpu_seconds for work in works) / frames},
             memory_mb=memory_mb(psutil.Process(worker.submit(os.getpid).result()) for worker in workers),
             latency_ms=percentiles([call for work in works for call in work.calls]),
         )

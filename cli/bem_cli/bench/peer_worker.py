@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal, NamedTuple
@@ -48,6 +48,7 @@ class Task(NamedTuple):
 
 @dataclass
 class Work:
+    frames: int = 0
     seconds: float = 0
     cpu_seconds: float = 0
     calls: list[float] = field(default_factory=list)
@@ -73,7 +74,7 @@ def prepare(task: Task, setup: Setup, batches: Sequence[PeerBatch], threads: int
     import torch
     from ultralytics import YOLO
 
-    for view, batch in {batch.view: batch for batch in reversed(batches)}.items():
+    for (view, _), batch in {(batch.view, len(batch.files)): batch for batch in batches}.items():
         fixed = view if setup.format == "openvino" and setup.batch == 1 else None
         path = task.weights if setup.format == "torch" else _export(task, fixed, setup.batch)
         if path not in _models:
@@ -85,14 +86,16 @@ def prepare(task: Task, setup: Setup, batches: Sequence[PeerBatch], threads: int
         _predict(batch)
 
 
-def run(batches: Sequence[PeerBatch], seconds: float) -> Work:
+def run(batches: Sequence[PeerBatch], seconds: float, repeat: bool) -> Work:
+    """With `repeat`, for all the `seconds`, however soon the batches are done."""
     work, began, cpu_before = Work(), time.perf_counter(), time.process_time()
     found = []
-    for batch in batches:
+    for batch in cycle(batches) if repeat else batches:
         called = time.perf_counter()
         results = _predict(batch)
         found.append((batch, results[0].names, [result.boxes.data.tolist() for result in results]))
         work.calls.append(time.perf_counter() - called)
+        work.frames += len(batch.files)
         if time.perf_counter() - began > seconds:
             break
     work.seconds, work.cpu_seconds = time.perf_counter() - began, time.process_time() - cpu_before

@@ -27,7 +27,7 @@ def time_stage(
         requests[start : start + settings.batch_size]
         for start in range(0, len(requests), settings.batch_size)
     ]
-    for batch in batches[0], batches[-1]:
+    for batch in batches:  # a GPU records a graph for each shape of batch that it meets
         detector.detect(batch)
     boxes, calls, cpu_before = [], [], time.process_time()
     for batch in batches:
