@@ -24,8 +24,8 @@ SHAPES = (
     *((160, 384), (224, 384), (288, 384), (288, 448), (256, 640), (640, 288)),
 )
 """Of canvases, squarish and then long. They are few, since each costs a compiled model: time and memory."""
-SHAPES_IMGSZ = 640
-"""For a larger `imgsz` the shapes grow in proportion."""
+SHAPES_VIEW = 384, 640
+"""Its short and long side. For a view that is larger both ways, the shapes grow in proportion."""
 
 Region = tuple[int, int, int, int]
 """Left, top, right, bottom in view pixels."""
@@ -56,8 +56,10 @@ def regions(cells: Array, context: int = CONTEXT) -> list[Region] | None:
 @lru_cache(maxsize=256)
 def shapes_for(view_size: Size, stride: int) -> tuple[Size, ...]:
     """The canvases that are worth using in place of this view, smallest first."""
-    scale = max(max(view_size) / SHAPES_IMGSZ, 1) / stride
-    shapes = ((ceil(width * scale) * stride, ceil(height * scale) * stride) for width, height in SHAPES)
+    scale = max(min(np.divide(sorted(view_size), SHAPES_VIEW)), 1)
+    shapes = (
+        (_round_up(width * scale, stride), _round_up(height * scale, stride)) for width, height in SHAPES
+    )
     fitting = (shape for shape in shapes if shape[0] <= view_size[0] and shape[1] <= view_size[1])
     return tuple(
         sorted((each for each in fitting if prod(each) <= WORTH_PACKING * prod(view_size)), key=prod)
@@ -68,7 +70,7 @@ def pack(parts: list[Region], view_size: Size, stride: int, scales: Sequence[flo
     """The smallest canvas that holds the regions at their scales, or None if it would not be worth it."""
     factors = scales or [1] * len(parts)
     sizes = [
-        (_whole_cells((right - left) * scale), _whole_cells((bottom - top) * scale))
+        (_round_up((right - left) * scale, CELL), _round_up((bottom - top) * scale, CELL))
         for (left, top, right, bottom), scale in zip(parts, factors, strict=True)
     ]
     order = sorted(range(len(parts)), key=lambda index: (-sizes[index][1], parts[index]))
@@ -89,8 +91,8 @@ def pack(parts: list[Region], view_size: Size, stride: int, scales: Sequence[flo
     return Canvas(size, tuple(tiles), tuple(scales[index] for index in order) if scales else ())
 
 
-def _whole_cells(pixels: float) -> int:
-    return ceil(pixels / CELL) * CELL
+def _round_up(pixels: float, step: int) -> int:
+    return ceil(pixels / step) * step
 
 
 def _shelve(sizes: list[Size], width: int) -> list[tuple[int, int]]:
