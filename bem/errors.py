@@ -29,9 +29,8 @@ class BrokenChain(Exception):
 
 
 def quoted(data: bytes) -> str:
-    """Bytes for a message: as text if they are that, and otherwise in hexadecimal."""
-    text = " ".join(data.decode("latin-1").split())
-    return f'"{text}"' if data.isascii() and text.isprintable() else f"the bytes {data.hex(' ')}"
+    """Bytes for a message, with those that are not text escaped."""
+    return f'"{repr(data)[2:-1]}"'
 
 
 @contextmanager

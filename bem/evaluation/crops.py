@@ -17,7 +17,7 @@ SIDE = 128
 
 
 @dataclass
-class Place:
+class CroppedPlace:
     """Boxes of one class that overlap the first of them. The crop shows that first one."""
 
     label: str
@@ -32,7 +32,7 @@ class Place:
 
 @dataclass
 class Gallery:
-    places: list[Place] = field(default_factory=list)
+    places: list[CroppedPlace] = field(default_factory=list)
     boxes: int = 0
     _random: random.Random = field(default_factory=lambda: random.Random(0))
 
@@ -46,12 +46,12 @@ class Gallery:
             if len(self.places) == REMEMBERED_PLACES:
                 self.keep_most_frequent(REMEMBERED_PLACES // 2)
             crop = _crop(step.picture, box)
-            self.places.append(Place(label, box, crop, seq, seq, self._random.random()))
+            self.places.append(CroppedPlace(label, box, crop, seq, seq, self._random.random()))
 
     def keep_most_frequent(self, count: int = SHOWN_PLACES) -> None:
         self.places = sorted(self.places, key=lambda place: (-place.count, place.lot))[:count]
 
-    def _place_of(self, label: str, box: Array) -> Place | None:
+    def _place_of(self, label: str, box: Array) -> CroppedPlace | None:
         places = [place for place in self.places if place.label == label]
         fits = overlaps(box[None], np.reshape([place.box for place in places], (-1, 4)))[0][0]
         return places[fits.argmax()] if fits.max(initial=0) >= MATCH_IOU else None

@@ -22,14 +22,14 @@ QUIRKS = ("extraneous bytes", "JFIF revision", "Invalid SOS parameters", "Adobe 
 """libjpeg's warnings about habits of real cameras that leave the picture whole."""
 
 
-class Layout(NamedTuple):
+class Structure(NamedTuple):
     size: tuple[int, int]
     exif: bytes
     height_at: int | None
     """Where the height is written, if this is a baseline file, which is decoded from the top down."""
 
 
-def read_layout(data: bytes) -> Layout:
+def read_structure(data: bytes) -> Structure:
     """Not by Pillow, which takes several times as long on every frame, and seconds on one full of junk."""
     exif, end = b"", 2
     for _ in range(MAX_SEGMENTS):
@@ -45,19 +45,21 @@ def read_layout(data: bytes) -> Layout:
             if marker != BASELINE and data.count(START_OF_SCAN, end) > MAX_SCANS:
                 raise UnreadableFrame("corrupt", f"the JPEG has more than {MAX_SCANS} scans")
             if width and height:
-                return Layout((width, height), exif, start + 1 if marker == BASELINE else None)
+                return Structure((width, height), exif, start + 1 if marker == BASELINE else None)
             break
     raise UnreadableFrame("corrupt", "the JPEG's header is truncated or damaged: it gives no size")
 
 
-def decode_jpeg(data: bytes, layout: Layout, least: tuple[int, int], grey: bool, depth: float) -> Picture:
+def decode_jpeg(
+    data: bytes, structure: Structure, least: tuple[int, int], grey: bool, depth: float
+) -> Picture:
     """The picture as stored, at a size of `least` or more. Only the share `depth` from the top is valid."""
-    width, height = layout.size
+    width, height = structure.size
     # libjpeg can scale by any eighth, but only these are quicker than not scaling.
     factor = next((f for f in (8, 4, 2) if width >= f * least[0] and height >= f * least[1]), 1)
     picture = np.empty((-(-height // factor), -(-width // factor), 1 if grey else 3), np.uint8)
     rows = (int(depth * height) // BLOCK + 3) * BLOCK  # the blocks below lend their colour to the last rows
-    if rows < height and (at := layout.height_at) and data.endswith(END):
+    if rows < height and (at := structure.height_at) and data.endswith(END):
         shorter = b"".join((data[:at], rows.to_bytes(2), memoryview(data)[at + 2 :]))
         _decode(shorter, picture[: rows // factor], strict=False)  # told of fewer rows, it stops early
     else:

@@ -29,7 +29,7 @@ FLIPS = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
 class Header(NamedTuple):
     stored: Size
     orientation: int
-    layout: jpeg.Layout | None = None
+    structure: jpeg.Structure | None = None
     """None for a PNG."""
 
     def turned(self, size: Size) -> Size:
@@ -83,8 +83,8 @@ def read_header(data: bytes) -> Header:
     if not data:
         raise UnreadableFrame("empty", "the frame has no bytes")
     if data.startswith(jpeg.START):
-        layout = jpeg.read_layout(data)
-        return Header(layout.size, _orientation(layout.exif), layout)
+        structure = jpeg.read_structure(data)
+        return Header(structure.size, _orientation(structure.exif), structure)
     if not data.startswith(PNG):
         detail = f"the frame is not a JPEG or PNG file: it starts with {quoted(data[:16])}"
         raise UnreadableFrame("not_an_image", detail)
@@ -131,9 +131,11 @@ def read_upright(image: FrameImage, size: Size, grey: bool, exact: bool, depth: 
     if not isinstance(image, bytes):
         return image.read(image.size if exact else size, grey)
     header = read_header(image)
-    if header.layout:
+    if header.structure:
         least = header.stored if exact else header.turned(size)
-        picture = jpeg.decode_jpeg(image, header.layout, least, grey, depth if header.orientation == 1 else 1)
+        picture = jpeg.decode_jpeg(
+            image, header.structure, least, grey, depth if header.orientation == 1 else 1
+        )
     else:
         picture = _decode_png(image, grey)
     return _upright(picture, header.orientation)

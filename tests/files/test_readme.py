@@ -14,6 +14,7 @@ def test_the_example_returns_their_boxes_with_tracks_and_their_class_numbers(wei
     shutil.copy(weights, tmp_path / "best.pt")
     write_video(tmp_path / "yard.mp4", [SCENE.picture(index) for index in range(3)])
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("BEM_MODELS", str(weights.parent))
     go_offline()
 
     exec(example, names := {})

@@ -138,10 +138,10 @@ def test_a_camera_that_died_while_the_service_was_down_goes_offline_once(site):
 
 def test_a_snapshot_camera_stays_occupied_until_it_is_forgotten(site):
     outlast_silence(site)
-    assert story(site, "slow") == ["arrived", "entered"]
+    assert story(site, "slow") == ["arrived", "hidden", "entered"]
     wait_for(lambda: metric(site.service, "bem_occupancy", camera="slow", zone="door") == 1, "its visitor")
     assert send_command(site.settings, 300, camera_id="slow", action="forget").status == "done"
-    assert wait_for_story(site, "slow", "command")[2:] == ["exited", "left", "command"]
+    assert wait_for_story(site, "slow", "command")[3:] == ["exited", "left", "command"]
     wait_for(lambda: 'camera="slow"' not in site.service.metrics(), "its series to go")
     with closing(StateReader(site.settings)) as state:
         assert not any(state.chunks(n, "slow") or b"slow" in state.healths(n) for n in range(3))

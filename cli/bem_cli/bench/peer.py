@@ -17,7 +17,7 @@ from bem.core.view import fit
 from bem.errors import BemError
 from bem.media.pictures import Size, measure
 from bem_cli.bench import peer_worker
-from bem_cli.bench.peer_worker import PeerBatch, Setup, Task
+from bem_cli.bench.peer_worker import PeerBatch, PeerSetup, Task
 from bem_cli.bench.results import BoxesByFrame, Timing, memory_mb, percentiles
 from bem_cli.bench.workload import WorkloadFrame
 
@@ -33,13 +33,23 @@ def own_cores() -> list[int]:
     return sorted(os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(os.cpu_count() or 1))
 
 
-def setups(device: str, only: str | None) -> list[Setup]:
+def setups(device: str, only: str | None) -> list[PeerSetup]:
     """In order of their number of processes."""
     cores = len(own_cores())
     if device == "cpu":
-        kinds = Setup("torch", 1, 0), Setup("torch", 8, 0), Setup("openvino", 1, 0), Setup("openvino", 4, 0)
+        kinds = (
+            PeerSetup("torch", 1, 0),
+            PeerSetup("torch", 8, 0),
+            PeerSetup("openvino", 1, 0),
+            PeerSetup("openvino", 4, 0),
+        )
     else:
-        kinds = Setup("torch", 1, 0), Setup("torch", 8, 0), Setup("torch", 32, 0), Setup("torch", 64, 0)
+        kinds = (
+            PeerSetup("torch", 1, 0),
+            PeerSetup("torch", 8, 0),
+            PeerSetup("torch", 32, 0),
+            PeerSetup("torch", 64, 0),
+        )
     counts = sorted({1, cores} if device == "cpu" else {1, min(cores, 4), min(cores, MOST_ON_A_GPU)})
     known = [kind._replace(processes=count) for count in counts for kind in kinds]
     if chosen := [setup for setup in known if only in (None, setup.name)]:
@@ -60,19 +70,19 @@ class Peer:
             self._frames[file] = frame.camera_id, frame.seq
             self._by_size[measure(frame.image, 2**62)].append(file)
 
-    def trials(self, candidates: Sequence[Setup]) -> Iterator[tuple[Setup, float]]:
+    def trials(self, candidates: Sequence[PeerSetup]) -> Iterator[tuple[PeerSetup, float]]:
         """Each set-up with its frames a second over a short run."""
         for count, alike in groupby(candidates, key=lambda setup: setup.processes):
             with _workers(count) as workers:
                 for setup in alike:
                     yield setup, self._time(workers, setup, TRIAL_S)[0].fps
 
-    def final(self, setup: Setup) -> tuple[Timing, BoxesByFrame]:
+    def final(self, setup: PeerSetup) -> tuple[Timing, BoxesByFrame]:
         with _workers(setup.processes) as workers:
             return self._time(workers, setup, FINAL_S)
 
     def cores_for(
-        self, setup: Setup, cameras: Sequence[tuple[str, Size]], max_fps: float | None
+        self, setup: PeerSetup, cameras: Sequence[tuple[str, Size]], max_fps: float | None
     ) -> list[float]:
         """For each camera, by its address and size. Every process reads all of them, as fast as it can."""
         views = [(url, self._view(size)) for url, size in cameras]
@@ -84,7 +94,7 @@ class Peer:
     def _view(self, size: Size) -> Size:
         return fit(*size, self._task.imgsz, STRIDE).size
 
-    def _prepare(self, workers: Workers, setup: Setup) -> list[PeerBatch]:
+    def _prepare(self, workers: Workers, setup: PeerSetup) -> list[PeerBatch]:
         batches = [
             PeerBatch(self._view(size), files[start : start + setup.batch])
             for size, files in self._by_size.items()
@@ -96,7 +106,7 @@ class Peer:
             ready.result()
         return batches
 
-    def _time(self, workers: Workers, setup: Setup, seconds: float) -> tuple[Timing, BoxesByFrame]:
+    def _time(self, workers: Workers, setup: PeerSetup, seconds: float) -> tuple[Timing, BoxesByFrame]:
         batches = self._prepare(workers, setup)
         shares = [batches[number :: len(workers)] for number in range(len(workers))]
         repeat = self._task.device != "cpu"  # a GPU is through the sample in a second

@@ -22,7 +22,7 @@ from bem.media.sources import Source
 from bem_cli.bench.results import ReportedBox
 
 
-class Setup(NamedTuple):
+class PeerSetup(NamedTuple):
     format: Literal["torch", "openvino"]
     batch: int
     processes: int
@@ -69,7 +69,7 @@ def start(cores: list[int]) -> None:
     go_offline()
 
 
-def prepare(task: Task, setup: Setup, batches: Sequence[PeerBatch], threads: int) -> None:
+def prepare(task: Task, setup: PeerSetup, batches: Sequence[PeerBatch], threads: int) -> None:
     """Load the models, and run each shape until it is warm."""
     import torch
     from ultralytics import YOLO

@@ -17,7 +17,7 @@ from bem_actors.settings import Settings
 from bem_actors.settings.publish import SourceSettings
 from bem_cli.bench.h264 import encode_stream
 from bem_cli.bench.peer import Peer, own_cores, setups
-from bem_cli.bench.peer_worker import Setup, Task
+from bem_cli.bench.peer_worker import PeerSetup, Task
 from bem_cli.bench.report import BenchReport, WholeWayReport
 from bem_cli.bench.results import agreement
 from bem_cli.bench.rtsp import RtspCameras
@@ -90,7 +90,7 @@ def _about(settings: Settings, workload: Workload) -> tuple[str, str, int, int]:
     return Path(settings.model).name, device_of(settings), len(own_cores()), workload.cameras
 
 
-def _candidates(settings: Settings, peer_name: str | None) -> list[Setup]:
+def _candidates(settings: Settings, peer_name: str | None) -> list[PeerSetup]:
     weights = find_weights(settings)
     candidates = [] if peer_name == "none" else setups(device_of(settings), peer_name)
     if candidates and weights.is_dir():
@@ -101,8 +101,8 @@ def _candidates(settings: Settings, peer_name: str | None) -> list[Setup]:
 
 @contextmanager
 def _fastest_peer(
-    settings: Settings, workload: Workload, candidates: list[Setup], trials: dict[str, float]
-) -> Iterator[tuple[Peer, Setup]]:
+    settings: Settings, workload: Workload, candidates: list[PeerSetup], trials: dict[str, float]
+) -> Iterator[tuple[Peer, PeerSetup]]:
     """Fills in `trials`."""
     task = Task(find_weights(settings), settings.imgsz, settings.conf, device_of(settings))
     with TemporaryDirectory(prefix="bem-bench-") as folder:

@@ -15,35 +15,35 @@ SKEW_S = 2
 LOST_IN_BACKLOG = ("skipped", "expired")
 
 
-class Health(NamedTuple):
+class Diagnosis(NamedTuple):
     state: str
     for_s: float | None = None
     """How long it has been silent or frozen, or how old its picture is."""
     sending: bool = True
 
 
-def diagnose(camera: CameraDigest, intake: Intake, silent_s: float, now: float) -> Health:
+def diagnose(camera: CameraDigest, intake: Intake, silent_s: float, now: float) -> Diagnosis:
     """The first finding that holds."""
     if intake.outage_s(now):
-        return Health("unknown", sending=False)
+        return Diagnosis("unknown", sending=False)
     frame, alarm = camera.frame.value, camera.alarm.value
     limit_s = max(silent_s, MISSED_FRAMES * median_low(camera.gaps_ms or [0]) / 1000)
     sending = now - camera.heard_at <= limit_s
     alarm_s = now - camera.alarm.at + alarm.duration_s if alarm else None
     if sending and (letter := camera.refusal.value) and _refuses_many(camera):
-        return Health("behind" if letter.reason in LOST_IN_BACKLOG else "unreadable")
+        return Diagnosis("behind" if letter.reason in LOST_IN_BACKLOG else "unreadable")
     if alarm and alarm.type == "offline" and camera.frame.at < camera.alarm.at + SKEW_S:
-        return Health("offline", alarm_s, sending=False)
+        return Diagnosis("offline", alarm_s, sending=False)
     dated_s = now - frame.ts_ms / 1000 if frame and abs(now * 1000 - frame.ts_ms) < YEAR_MS else 0
     if (waiting_s := intake.waiting_s(camera.frame_id, now)) > silent_s:
-        return Health("behind", max(waiting_s, dated_s), sending)
+        return Diagnosis("behind", max(waiting_s, dated_s), sending)
     if not sending or frame is None:
         return _quiet(camera, intake, limit_s, now)
     if alarm and alarm.type == "frozen":
-        return Health("frozen", alarm_s)
+        return Diagnosis("frozen", alarm_s)
     if dated_s - (now - camera.frame.at) > 2 * silent_s:
-        return Health("late", dated_s)
-    return Health(frame.state)
+        return Diagnosis("late", dated_s)
+    return Diagnosis(frame.state)
 
 
 def _refuses_many(camera: CameraDigest) -> bool:
@@ -51,10 +51,10 @@ def _refuses_many(camera: CameraDigest) -> bool:
     return counts["dead_letters"] >= UNREADABLE_SHARE * (counts["dead_letters"] + counts["frames"])
 
 
-def _quiet(camera: CameraDigest, intake: Intake, limit_s: float, now: float) -> Health:
+def _quiet(camera: CameraDigest, intake: Intake, limit_s: float, now: float) -> Diagnosis:
     """A camera first gets its time to be heard, after an outage or if the page has not heard it yet."""
     listening_since = max(intake.recovered_at, 0 if camera.frame.value else intake.began_at)
     if now - listening_since <= limit_s:
-        return Health("unknown", sending=False)
+        return Diagnosis("unknown", sending=False)
     # With no good frame seen, an old dead letter may be from long before the silence.
-    return Health("silent", now - camera.heard_at if camera.frame.value else None, sending=False)
+    return Diagnosis("silent", now - camera.heard_at if camera.frame.value else None, sending=False)
