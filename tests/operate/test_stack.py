@@ -97,9 +97,10 @@ def stack(tmp_path_factory, weights):
         settings = stack.settings = Settings(bootstrap=f"127.0.0.1:{stack.ports[9092]}")
         stack.start("prometheus", [need("prometheus")])
         stack.start_kafka()
-        service = stack.start("bem", BEM, BEM_MODELS=str(weights.parent))
+        # The camera stops before the tests begin, and must not count as silent however long they take.
+        service = stack.start("bem", BEM, BEM_MODELS=str(weights.parent), BEM_OFFLINE_S="3600")
         service.wait_for(lambda: stack.is_healthy("bem"), "the service")
-        stack.start("watch", BEM)
+        stack.start("watch", BEM, BEM_WATCH__SILENT_S="3600")
         stack.hooks = stack.enter_context(Hooks())
         stack.start("notify", BEM, BEM_NOTIFY__GUARD__URL=f"{stack.hooks.url}/guard")
 
