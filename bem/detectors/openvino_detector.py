@@ -31,8 +31,8 @@ from bem.media.pictures import Size
 
 log = logging.getLogger(__name__)
 
-EXPORT_FORMAT = 3
-"""Raise it when the exported graph changes, so that cached exports are made again."""
+EXPORT_FORMAT = 4
+"""Raise it when the graph or the fields of `ModelInfo` change: other versions share the cache."""
 UNIT_PIXELS = 600_000
 
 
