@@ -1,5 +1,6 @@
-# Needs only python3 (3.11 or newer) and make. Pass options on with ARGS, as in: make demo ARGS="--seconds 60"
-PYTHON ?= python3
+# Needs only make and the Python of .python-version. Pass options on with ARGS, as in: make demo ARGS="--seconds 60"
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
@@ -31,13 +32,14 @@ pins: $(BIN)/uv
 
 # Compiled now, as pip does it: where Python may not write bytecode, every actor would compile Ray anew.
 # pip is the fallback because it reads pip.conf, where a company's mirror is named, and uv does not.
-$(INSTALLED): pyproject.toml constraints.txt | $(BIN)/uv
+$(INSTALLED): pyproject.toml constraints.txt .python-version | $(BIN)/uv
 	$(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --constraint constraints.txt \
 		--editable ".[dev]" \
 		|| $(BIN)/python -m pip install --constraint constraints.txt --editable ".[dev]"
 	@touch $@
 
-$(BIN)/uv:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "bem-stream needs Python 3.11 or newer: make PYTHON=python3.11")'
-	$(PYTHON) -m venv .venv
+$(BIN)/uv: .python-version
+	@$(PYTHON) --version | grep -qF "Python $(VERSION)." \
+		|| { echo "bem-stream needs Python $(VERSION): make PYTHON=/path/to/python$(VERSION)" >&2; exit 1; }
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip install --quiet uv

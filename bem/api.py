@@ -68,7 +68,7 @@ class Filter:
         image: bytes | Picture,
         camera_id: str = "camera",
         ts_ms: float | None = None,
-        detections: "Sequence[Mapping[str, Any]] | supervision.Detections | None" = None,
+        detections: Sequence[Mapping[str, Any]] | supervision.Detections | None = None,
     ) -> Outcome:
         """A camera's next frame: a BGR picture, or a JPEG or PNG file's bytes.
 
@@ -124,8 +124,8 @@ class Filter:
                     yield result
 
     def follow(
-        self, source: Source, camera_id: str | None = None, detections: "DetectionsFile | None" = None
-    ) -> Generator[tuple[Frame, Outcome | Refused], None, None]:
+        self, source: Source, camera_id: str | None = None, detections: DetectionsFile | None = None
+    ) -> Generator[tuple[Frame, Outcome | Refused]]:
         """Like `run`, with each frame beside its result. Close it before the source."""
         waiting: deque[Frame] = deque()
         failure: list[BemError] = []
@@ -163,7 +163,7 @@ def _refusal(error: ValidationError) -> BemError:
     return BemError("; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()))
 
 
-def to_supervision(event: FrameEvent | Outcome, names: tuple[str, ...]) -> "supervision.Detections":
+def to_supervision(event: FrameEvent | Outcome, names: tuple[str, ...]) -> supervision.Detections:
     """The kept boxes. `names` (see `Filter.names`) numbers the classes; an untracked box has the id -1."""
     try:
         import supervision

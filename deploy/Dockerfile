@@ -2,7 +2,7 @@
 #   docker build -f deploy/Dockerfile -t bem-stream:cpu .
 #   docker build -f deploy/Dockerfile -t bem-stream:cuda --build-arg TORCH=cu132 .
 # torch's CUDA wheels bring their own libraries, so both images have the same base.
-FROM python:3.11-slim-bookworm AS build
+FROM python:3.14-slim-bookworm AS build
 ARG TORCH=cpu
 ENV UV_TORCH_BACKEND=$TORCH UV_NO_CACHE=1 UV_COMPILE_BYTECODE=1 VIRTUAL_ENV=/opt/bem
 RUN pip install --no-cache-dir uv && python -m venv /opt/bem
@@ -15,7 +15,7 @@ RUN uv pip install --constraint constraints.txt --requirements pyproject.toml \
 COPY . .
 RUN uv pip install --no-deps .
 
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-bookworm
 COPY --from=build /opt/bem /opt/bem
 RUN useradd --uid 10001 --create-home bem
 USER 10001

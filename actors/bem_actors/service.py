@@ -41,7 +41,7 @@ class Service:
 
     metrics_port: int
 
-    def __init__(self, settings: Settings, wait_for_kafka: bool = False, load: "Loader" = LOAD) -> None:
+    def __init__(self, settings: Settings, wait_for_kafka: bool = False, load: Loader = LOAD) -> None:
         self._settings, self._wait_for_kafka, self._load = settings, wait_for_kafka, load
         self._waiting_for: str | None = "its start"
         self._reconciled_at: float | None = None
@@ -104,7 +104,7 @@ class Service:
                 self._waiting_for = "Kafka"
                 time.sleep(TICK_S)
 
-    def _supervise(self, supervisor: "Supervisor") -> None:
+    def _supervise(self, supervisor: Supervisor) -> None:
         try:
             while not self._stopping.wait(TICK_S if self.ready else QUICK_TICK_S):
                 supervisor.reconcile()

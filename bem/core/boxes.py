@@ -19,16 +19,16 @@ class Boxes:
     classes: Array
 
     @staticmethod
-    def none() -> "Boxes":
+    def none() -> Boxes:
         return Boxes(np.zeros((0, 4), np.float32), np.zeros(0, np.float32), np.zeros(0, np.intp))
 
     def __len__(self) -> int:
         return len(self.scores)
 
-    def __getitem__(self, rows: Array) -> "Boxes":
+    def __getitem__(self, rows: Array) -> Boxes:
         return Boxes(self.xyxy[rows], self.scores[rows], self.classes[rows])
 
-    def __add__(self, other: "Boxes") -> "Boxes":
+    def __add__(self, other: Boxes) -> Boxes:
         return Boxes(
             np.concatenate([self.xyxy, other.xyxy]),
             np.concatenate([self.scores, other.scores]),

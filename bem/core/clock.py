@@ -19,7 +19,7 @@ class Clock:
     after_gap: bool = False
 
     @staticmethod
-    def resumed(now: float, ts_ms: int | None, interval: float, unsaved_s: float) -> "Clock":
+    def resumed(now: float, ts_ms: int | None, interval: float, unsaved_s: float) -> Clock:
         """A stored clock. The camera may have gone on for `unsaved_s` since, which is then no gap."""
         return Clock(now, 0.0, ts_ms, interval + unsaved_s / GAP_INTERVALS)
 

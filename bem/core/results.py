@@ -34,7 +34,7 @@ class Candidate:
     hidden_id: str | None = None
 
     @staticmethod
-    def of(boxes: Boxes) -> list["Candidate"]:
+    def of(boxes: Boxes) -> list[Candidate]:
         rows = zip(boxes.xyxy.tolist(), boxes.classes.tolist(), boxes.scores.tolist(), strict=True)
         return [Candidate(tuple(box), label, score, score) for box, label, score in rows]
 

@@ -2,7 +2,6 @@
 
 import struct
 import zlib
-from typing import TypeVar
 
 import numpy as np
 import safetensors.numpy
@@ -16,8 +15,6 @@ _MAGIC = b"BEM"
 _HEADER = struct.Struct("<3sBI")
 _FACTS = "facts"
 
-Facts = TypeVar("Facts")
-
 
 class UnusableState(Exception):
     """Stored state that has to be set aside. `reason` is a short code."""
@@ -27,7 +24,7 @@ class UnusableState(Exception):
         self.reason = reason
 
 
-def pack(shape: TypeAdapter[Facts], facts: Facts, arrays: dict[str, Array]) -> bytes:
+def pack[Facts](shape: TypeAdapter[Facts], facts: Facts, arrays: dict[str, Array]) -> bytes:
     """A header, then a safetensors file in which one tensor holds the facts as JSON."""
     text = np.frombuffer(shape.dump_json(facts), np.uint8)
     body = safetensors.numpy.save({_FACTS: text} | {k: np.ascontiguousarray(a) for k, a in arrays.items()})
@@ -45,7 +42,7 @@ def version_of(stored: bytes) -> int:
     return version
 
 
-def unpack(shape: TypeAdapter[Facts], stored: bytes) -> tuple[Facts, dict[str, Array]]:
+def unpack[Facts](shape: TypeAdapter[Facts], stored: bytes) -> tuple[Facts, dict[str, Array]]:
     """`shape` must be that of the state's version."""
     version_of(stored)
     checksum = _HEADER.unpack_from(stored)[2]

@@ -26,7 +26,7 @@ class BoxBranch:
         self._levels = levels
 
     @staticmethod
-    def load(path: Path, levels: int) -> "BoxBranch":
+    def load(path: Path, levels: int) -> BoxBranch:
         arrays = safetensors.numpy.load_file(path)
         depth = len(arrays) // levels
         tables = [[arrays[f"{level}.{number}"] for number in range(depth)] for level in range(levels)]

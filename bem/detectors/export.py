@@ -72,7 +72,7 @@ def _convert(network: YoloNetwork, folder: Path) -> dict[str, object]:
         logits = Logits(network)
         program = torch.export.export(logits, (example,), dynamic_shapes=({1: rows, 2: columns},))
         model = ov.convert_model(program)
-    except (OSError, MemoryError):
+    except OSError, MemoryError:
         raise  # these may pass, so they are not recorded
     except Exception as error:  # an unusual layer can fail anywhere in either library
         return {"problem": str(error).strip().partition("\n")[0]}

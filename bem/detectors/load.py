@@ -55,7 +55,7 @@ def load_detector(
     return TorchDetector(network, settings, device, as_gpu=device != "cpu")
 
 
-def load_network(weights: Path) -> "Network":
+def load_network(weights: Path) -> Network:
     from bem.detectors.transformers_network import TransformersNetwork
     from bem.detectors.ultralytics_network import load_ultralytics
 

@@ -23,6 +23,6 @@ class ClassCounts:
             for name in boxes.classes.tolist():
                 self.by_class[name][kind] += 1
 
-    def merge(self, other: "ClassCounts") -> None:
+    def merge(self, other: ClassCounts) -> None:
         for name, counts in other.by_class.items():
             self.by_class[name].update(counts)

@@ -37,7 +37,7 @@ class Curve:
             rows = (matched.boxes.classes == name) & (matched.verdicts != Verdict.IGNORED)
             np.add.at(self._of(name), (false[rows], bins[rows]), 1)
 
-    def merge(self, other: "Curve") -> None:
+    def merge(self, other: Curve) -> None:
         self.labelled.update(other.labelled)
         for name, counts in other.counts.items():
             self._of(name)[:] += counts

@@ -37,6 +37,6 @@ class DetectionCounts:
         self.counts.update({name: int(marked.sum()) for name, marked in marks.items()})
         self.curve.add(matched, truth)
 
-    def merge(self, other: "DetectionCounts") -> None:
+    def merge(self, other: DetectionCounts) -> None:
         self.counts.update(other.counts)
         self.curve.merge(other.curve)

@@ -54,7 +54,7 @@ class PaperStudy:
             self.stretches.append(Stretch(mean_similarity, objects, self._curve.p_auc()))
             self._frames, self._curve = [], Curve(BINS)
 
-    def merge(self, other: "PaperStudy") -> None:
+    def merge(self, other: PaperStudy) -> None:
         self.stretches += other.stretches
         self.control.merge(other.control)
         for pair, curve in other.sweep.items():

@@ -31,7 +31,8 @@ class MotionSensor:
         cells = self._change.measure(thumbnail)
         if not cells.any():
             return 0.0
-        largest = int(np.bincount(cv2.connectedComponents(cells.view(np.uint8))[1][cells]).max())
+        labels = np.asarray(cv2.connectedComponents(cells.view(np.uint8))[1], np.int32)
+        largest = int(np.bincount(labels[cells]).max())
         if largest <= SPECK:  # a codec's flicker: if it is more, its neighbours soon follow
             return 0.0
         self._change.accept(thumbnail, None, 0)

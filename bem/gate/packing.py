@@ -33,10 +33,11 @@ Region = tuple[int, int, int, int]
 
 def changed_objects(changed: Array, foreground: Array, slight_too: bool) -> Array:
     """The whole of each blob that has changed. A slight change is a speck, or a twitch of something large."""
-    count, labels = cv2.connectedComponents((changed | foreground).view(np.uint8))
+    count, numbered = cv2.connectedComponents((changed | foreground).view(np.uint8))
+    labels = np.asarray(numbered, np.int32)
     changes = np.bincount(labels[changed], minlength=count)
     least = 0 if slight_too else np.clip(SLIGHT_SHARE * np.bincount(labels.ravel()), SPECK, TWITCH)
-    return (changes > least).take(np.asarray(labels, np.int32))
+    return (changes > least).take(labels)
 
 
 def regions(cells: Array, context: int = CONTEXT) -> list[Region] | None:

@@ -35,7 +35,7 @@ def find_movers(objects: Array, pixels: Picture) -> list[Mover]:
     blobs = cell_labels[rows // per_cell, columns // per_cell]
     np.maximum.at(heights, blobs, pieces[:, cv2.CC_STAT_HEIGHT].take(pixel_labels[rows, columns].astype(int)))
     boxes = ((x, y, x + width, y + height) for x, y, width, height in (stats[1:, :4] * CELL).tolist())
-    return list(map(Mover, boxes, (heights[1:] * (CELL // per_cell)).tolist()))
+    return list(map(Mover, boxes, (heights[1:] * (CELL // per_cell)).tolist(), strict=True))
 
 
 def is_crowd(objects: Array) -> bool:

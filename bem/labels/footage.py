@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
-from typing import TypeVar
 
 from bem.errors import BemError
 from bem.labels import layouts
@@ -20,7 +19,6 @@ from bem.labels.truth import FrameLabels
 from bem.media.options import SourceOptions
 from bem.media.sources import Source
 
-T = TypeVar("T")
 NOBODY = FrameLabels.of([])
 
 
@@ -139,7 +137,7 @@ def _cameras(images: list[Path], prefix: int | None) -> list[tuple[str, list[Pat
     return [(name, list(group)) for name, group in groupby(sorted(images, key=camera), camera)]
 
 
-def by_frame_number(by_stem: dict[str, T], labels: Path, first: int | None) -> dict[int, T]:
+def by_frame_number[T](by_stem: dict[str, T], labels: Path, first: int | None) -> dict[int, T]:
     numbered = {int(digits[-1]): t for stem, t in by_stem.items() if (digits := re.findall(r"\d+", stem))}
     if len(numbered) < len(by_stem):
         raise BemError(f"{labels}: labels for a video must each end with a frame number of their own")

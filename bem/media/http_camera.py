@@ -42,11 +42,10 @@ class HttpCamera:
         elif not self._verify:
             warnings.simplefilter("ignore", InsecureRequestWarning)  # the user has asked for it
         self._response = self._get(self._url)
-        self.challenge = self._response.headers.get("www-authenticate", "")
         if self._response.status_code == 401 and address.username is not None:
             self._response.close()
             user, password = address.username, address.password or ""
-            if "digest" in self.challenge.lower():
+            if "digest" in self._response.headers.get("www-authenticate", "").lower():
                 self._session.auth = HTTPDigestAuth(unquote(user), unquote(password))
             else:
                 self._session.auth = HTTPBasicAuth(unquote_to_bytes(user), unquote_to_bytes(password))

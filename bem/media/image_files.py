@@ -22,5 +22,5 @@ def read_image(file: Path) -> bytes | av.VideoFrame:
     try:
         with file.open("rb") as data, av.open(data, "r") as container:
             return next(container.decode(video=0))
-    except (av.FFmpegError, StopIteration, IndexError):
+    except av.FFmpegError, StopIteration, IndexError:
         return file.read_bytes()  # the pipeline refuses this one frame, with the cause, and goes on

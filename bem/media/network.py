@@ -1,15 +1,11 @@
 """Opens a camera by its address, and says in plain words why that failed."""
 
-import re
-import socket
 import ssl
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from io import BytesIO
 from typing import Any
-from urllib.parse import urlsplit
 
-import av
 import requests
 import urllib3
 
@@ -17,16 +13,14 @@ from bem.errors import SourceError
 from bem.media.addresses import redact
 from bem.media.http_camera import HttpCamera
 from bem.media.options import SourceOptions
-from bem.media.tls import PORTS, trust_for
+from bem.media.tls import trust_for
 from bem.media.video import LoginRefused, Video
 
-RTSP_PORT = 554
-FFMPEG_HAS_SHA_DIGEST = av.library_versions["libavformat"] >= (63, 16)
 WRONG_LOGIN = "the camera refused the login (401): check the user and the password"
 
 
 def open_camera(url: str, fps: float | None, options: SourceOptions, timeout: float) -> Video | HttpCamera:
-    label, challenge = redact(url), ""
+    label = redact(url)
     scheme, _, rest = url.partition("://")
     url = f"{scheme.lower()}://{rest}"
     with explained(f"cannot open {label}"):
@@ -38,18 +32,11 @@ def open_camera(url: str, fps: float | None, options: SourceOptions, timeout: fl
             camera.close()
             if camera.playlist_url and camera.playlist_url.startswith("https:"):
                 return _open_hls(camera, camera.playlist_url, label, fps, timeout)
-            challenge = camera.challenge
     try:
         # RTSP goes over TCP, which loses no packets, unless the camera speaks only UDP.
         return Video(url, label, fps, timeout, trust.ffmpeg_options() | {"rtsp_flags": "prefer_tcp"})
     except LoginRefused:
-        challenge = challenge or _rtsp_challenge(url, timeout)
-    if not FFMPEG_HAS_SHA_DIGEST and (digest := re.search(r'(?i)algorithm="?(SHA[\w-]+)', challenge)):
-        raise SourceError(
-            f"cannot open {label}: the camera asks for a login by {digest[1]} digest, which needs PyAV 19.2 "
-            "or newer: run `pip install --upgrade 'av<20'`, or set the camera's digest algorithm to MD5"
-        )
-    raise SourceError(f"cannot open {label}: {WRONG_LOGIN}")
+        raise SourceError(f"cannot open {label}: {WRONG_LOGIN}") from None
 
 
 def _open_hls(camera: HttpCamera, url: str, label: str, fps: float | None, timeout: float) -> Video:
@@ -90,19 +77,3 @@ def _cause(error: BaseException) -> str:
     if isinstance(error, ValueError):
         return "the address is malformed: percent-encode any @ / : ? or # in its password"
     return f"the connection failed ({type(error).__name__})"
-
-
-def _rtsp_challenge(url: str, timeout: float) -> str:
-    """What the camera answers to a request without a login. FFmpeg keeps that to itself."""
-    with suppress(OSError, ValueError):
-        address = urlsplit(url)
-        port = address.port or PORTS.get(address.scheme, RTSP_PORT)
-        connection = socket.create_connection((address.hostname, port), timeout)
-        if address.scheme in PORTS:
-            context = ssl.create_default_context()
-            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE  # no secret is sent
-            connection = context.wrap_socket(connection)
-        with connection:
-            connection.sendall(f"DESCRIBE {redact(url)} RTSP/1.0\r\nCSeq: 1\r\n\r\n".encode())
-            return connection.recv(4096).decode("latin-1")
-    return ""

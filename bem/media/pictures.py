@@ -163,7 +163,7 @@ def _resize_part(picture: Picture, size: Size, part: Part) -> Picture:
     """The pixels of `cv2.resize(picture, size)[part]`, from no more of the picture than it takes."""
     if picture.shape[1::-1] == size:
         return picture[part]
-    (rows, height, top), (columns, width, left) = map(_span, part, picture.shape, size[::-1])
+    (rows, height, top), (columns, width, left) = map(_span, part, picture.shape[:2], size[::-1], strict=True)
     resized = cv2.resize(picture[rows, columns], (width, height))
     return resized[part[0].start - top : part[0].stop - top, part[1].start - left : part[1].stop - left]
 

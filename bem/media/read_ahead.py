@@ -3,12 +3,9 @@
 from collections import deque
 from collections.abc import Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def read_ahead(items: Iterable[T], depth: int = 4) -> Generator[T, None, None]:
+def read_ahead[T](items: Iterable[T], depth: int = 4) -> Generator[T]:
     """The same items and errors, in order. Once this is closed, `items` is no longer touched."""
     wrapped = ((item,) for item in items)
     reader = ThreadPoolExecutor(1, "read-ahead")

@@ -15,8 +15,6 @@ STATE_THEIR_LENGTH = ("mov", "matroska", "avi")
 ONLY_DECODING_TIMES = ("avi", "asf")
 """These store no time of display. FFmpeg makes one up, which is out of order where H.264 has B-frames."""
 SEGMENTED = ("hls", "dash")
-ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
-"""PyAV 18 must be told to accept a title that is not UTF-8. Later versions always do, and lack the option."""
 
 
 class LoginRefused(SourceError):
@@ -42,7 +40,7 @@ class Video:
         deadline = time.monotonic() + (timeout or math.inf)
         try:
             self._container = container = av.open(
-                target, "r", options=dict(options or {}), timeout=timeout, **opening, **ANY_METADATA
+                target, "r", options=dict(options or {}), timeout=timeout, **opening
             )
         except (av.FFmpegError, ValueError) as error:
             # FFmpeg's own error quotes the address, password and all, so it is not chained.

@@ -21,11 +21,11 @@ class Course(NamedTuple):
     velocity: tuple[float, float]
 
     @staticmethod
-    def of(track: Track) -> "Course":
+    def of(track: Track) -> Course:
         velocity = (0.0, 0.0) if track.phantom or track.stationary else track.motion.velocity
         return Course((track.id, track.state, track.phantom, track.claims), track.box, velocity)
 
-    def foresees(self, later: "Course", seconds: float) -> bool:
+    def foresees(self, later: Course, seconds: float) -> bool:
         expected = shifted(self.box, self.velocity[0] * seconds, self.velocity[1] * seconds)
         return self.standing == later.standing and iou(expected, later.box) >= FORESEEN_IOU
 

@@ -30,7 +30,7 @@ def load_detector_with_nms(
     return RescalingDetector(detector, settings.exact, threads or cv2.getNumberOfCPUs())
 
 
-def load_nms(settings: DetectorSettings, weights: Path) -> "LearnedNms | None":
+def load_nms(settings: DetectorSettings, weights: Path) -> LearnedNms | None:
     """The learned NMS that the settings name, if they do. It must have been trained for `weights`."""
     if settings.nms_weights is None:
         return None

@@ -19,7 +19,6 @@ from hypothesis import strategies as st
 
 from bem.errors import SourceError
 from bem.media.mjpeg import split_jpegs
-from bem.media.network import FFMPEG_HAS_SHA_DIGEST
 from bem.media.options import SourceOptions
 from bem.media.sources import Source
 from tests.files.media import SCENE, encode, scene_pictures
@@ -149,13 +148,13 @@ def behind_sha_256(kind, body):
     return answer
 
 
-def test_a_login_by_sha_256_works_or_is_named(serve, tmp_path):
+def test_a_login_by_sha_256_works(serve, tmp_path):
     url = serve(behind_sha_256("image/jpeg", JPEGS[0]))
     assert len(take(url.replace("//", "//admin:s3cret%401@"))) == 3
     assert "check the user and the password" in refusal(url.replace("//", "//admin:s3cret@"))
     url = serve(behind_sha_256("video/mp2t", encode(tmp_path / "a.ts", scene_pictures(3)).read_bytes()))
     url = url.replace("//", "//admin:s3cret%401@")
-    assert len(take(url)) == 3 if FFMPEG_HAS_SHA_DIGEST else "SHA-256 digest" in refusal(url)
+    assert len(take(url)) == 3
 
 
 def test_a_basic_login_is_sent_when_it_is_asked_for(serve):
@@ -166,14 +165,8 @@ def test_a_basic_login_is_sent_when_it_is_asked_for(serve):
     assert len(take(serve(answer).replace("//", "//admin:s3cret@"))) == 3
 
 
-@pytest.mark.parametrize(
-    ("algorithm", "cause"),
-    [
-        ("SHA-256", "refused the login" if FFMPEG_HAS_SHA_DIGEST else "by SHA-256 digest"),
-        ("MD5", "refused the login"),
-    ],
-)
-def test_an_rtsp_camera_that_refuses_the_login_is_explained(algorithm, cause):
+@pytest.mark.parametrize("algorithm", ["SHA-256", "MD5"])
+def test_an_rtsp_camera_that_refuses_the_login_is_explained(algorithm):
     def refuse(server):
         with suppress(OSError):
             while True:
@@ -185,7 +178,7 @@ def test_an_rtsp_camera_that_refuses_the_login_is_explained(algorithm, cause):
 
     with socket.create_server(("127.0.0.1", 0)) as server:
         threading.Thread(target=refuse, args=(server,), daemon=True).start()
-        assert cause in refusal(f"rtsp://admin:s3cret@127.0.0.1:{server.getsockname()[1]}/a")
+        assert "refused the login" in refusal(f"rtsp://admin:s3cret@127.0.0.1:{server.getsockname()[1]}/a")
 
 
 @pytest.mark.parametrize("scheme", ["rtsp", "http", "rtsps", "https"])

@@ -135,7 +135,7 @@ def actors(kind, under=None):
         try:
             if process.cmdline()[0].startswith(f"ray::{kind}"):
                 found.append(process)
-        except (psutil.Error, IndexError):
+        except psutil.Error, IndexError:
             continue
     return found
 

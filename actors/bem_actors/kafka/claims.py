@@ -31,7 +31,7 @@ class Claim(BaseModel):
             name for name, topic_id in topic_ids.items() if self.topic_ids.get(name, topic_id) != topic_id
         ]
 
-    def renewed(self, group: str, topic_ids: dict[str, str]) -> "Claim":
+    def renewed(self, group: str, topic_ids: dict[str, str]) -> Claim:
         later = {name: self.generations.get(name, 0) + 1 for name in self.remade(topic_ids)}
         return Claim(group=group, topic_ids=topic_ids, generations=self.generations | later)
 

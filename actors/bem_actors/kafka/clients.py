@@ -4,7 +4,7 @@ import logging
 import ssl
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
-from typing import Any, TypeVar
+from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.errors import KafkaTimeoutError
@@ -16,7 +16,6 @@ from bem_actors.kafka.patches import patch_transport
 from bem_actors.kafka.refusals import net_client
 from bem_actors.settings import Settings
 
-Client = TypeVar("Client")
 RECORD_OVERHEAD = 2**16
 """Room for a frame's key, headers and batch."""
 
@@ -57,7 +56,7 @@ def reader(
     return client
 
 
-def _connect(kind: Callable[..., Client], settings: Settings, config: dict[str, Any]) -> Client:
+def _connect[Client](kind: Callable[..., Client], settings: Settings, config: dict[str, Any]) -> Client:
     kafka = settings.kafka
     common: dict[str, Any] = {
         "bootstrap_servers": settings.bootstrap,

@@ -30,7 +30,7 @@ class InputRecord(NamedTuple):
     """How often the topic has been deleted and made again."""
 
     @classmethod
-    def of(cls, record: Any, generation: int = 0) -> "InputRecord":
+    def of(cls, record: Any, generation: int = 0) -> InputRecord:
         """From a record as the Kafka client gives it."""
         where = record.topic, record.partition, record.offset
         content = record.key, record.value or b"", tuple(record.headers)

@@ -22,7 +22,7 @@ def records_between(
     since_ms: int = 0,
     until_ms: int | None = None,
     follow: bool = False,
-) -> Generator[Any, None, None]:
+) -> Generator[Any]:
     """The committed records from `since_ms` up to, but not with, `until_ms`, in each partition's order.
 
     Nothing is fetched before it is asked for: close the generator to stop early. It ends with what the

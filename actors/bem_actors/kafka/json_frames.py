@@ -45,7 +45,7 @@ class JsonFrame:
             name, _, rest = rest.partition(".")
             try:
                 value = value[int(name) if isinstance(value, list) else name]
-            except (LookupError, TypeError, ValueError):
+            except LookupError, TypeError, ValueError:
                 there = f" Its level has: {', '.join(value)[:200]}." if isinstance(value, dict) else ""
                 raise self._bad(setting, f"is missing.{there}") from None
         return value

@@ -69,5 +69,5 @@ def _from_server(kafka: KafkaSettings) -> str:
         ) from None
     except OSError as error:
         raise KafkaUnavailable(f"Cannot reach kafka.token_url: {error}.") from None
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise BemError("kafka.token_url does not answer with an access_token") from None

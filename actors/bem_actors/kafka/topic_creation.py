@@ -54,7 +54,7 @@ def grow_topic(admin: KafkaAdminClient, name: str, partitions: int) -> bool:
         admin.create_partitions({name: partitions})
     except InvalidPartitionsError:
         pass  # another lane or service was first
-    except (TopicAuthorizationFailedError, PolicyViolationError):
+    except TopicAuthorizationFailedError, PolicyViolationError:
         return False
     return True
 

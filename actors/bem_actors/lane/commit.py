@@ -26,9 +26,9 @@ class Committer(threading.Thread):
 
     def __init__(
         self,
-        workers: "LaneWorkers",
+        workers: LaneWorkers,
         in_flight: InFlightQueue,
-        consumer: "LaneConsumer",
+        consumer: LaneConsumer,
         on_commit: OnCommit,
     ) -> None:
         super().__init__(name="committer", daemon=True)

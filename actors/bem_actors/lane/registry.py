@@ -169,7 +169,7 @@ class CameraRegistry:
     ) -> tuple[GateResult, InferenceRequest | None]:
         try:
             return gate.look(frame)
-        except (UnreadableFrame, MemoryError):
+        except UnreadableFrame, MemoryError:
             raise
         except Exception as error:
             if active := self._active.get(frame.camera_id):

@@ -27,7 +27,7 @@ class Worker:
         """One caller's calls run in order, so this comes after all the work of the epoch before."""
         try:
             return self._begin()
-        except (ActorFailed, ray.exceptions.RayActorError):
+        except ActorFailed, ray.exceptions.RayActorError:
             ray.kill(self.actor)
             self._spawn()
             return self._begin()

@@ -63,7 +63,7 @@ class MetricsDelta:
         for table in (self.cameras, self.health, self.occupancy):
             table.pop(camera, None)
 
-    def merge(self, later: "MetricsDelta") -> None:
+    def merge(self, later: MetricsDelta) -> None:
         for series, count in later.counts.items():
             self.counts[series] += count
         for series, values in later.samples.items():

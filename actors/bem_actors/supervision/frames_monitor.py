@@ -27,7 +27,7 @@ class FramesMonitor(threading.Thread):
         while not self.stopping.is_set():
             try:
                 self._watch()
-            except (BemError, KafkaError):
+            except BemError, KafkaError:
                 self.lag = None
                 self.stopping.wait(1)
 

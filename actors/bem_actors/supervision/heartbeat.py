@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import ray
 
@@ -21,14 +21,11 @@ class Health:
     loading: bool = False
 
 
-Answer = TypeVar("Answer", bound=Health)
-
-
 class ActorFailed(Exception):
     """An actor died, hangs or could not start."""
 
 
-class Heartbeat(Generic[Answer]):
+class Heartbeat[Answer: Health]:
     """Watches one actor without ever blocking. `ping` makes the call that the actor answers."""
 
     def __init__(

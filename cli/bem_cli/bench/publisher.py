@@ -33,7 +33,7 @@ class PublisherUnderTest:
         try:
             self._pipe.send(None)
             return list(self._pipe.recv())
-        except (EOFError, OSError):
+        except EOFError, OSError:
             raise BemError("The publisher's process ended early") from None
 
 

@@ -50,7 +50,7 @@ if TYPE_CHECKING:
 @click.option("--out", type=OUTPUT, help="Also write the figures to this JSON file.")
 @with_settings("model", "method", "full_frames", "conf", "imgsz", "device", "backend")
 def command(
-    settings: "Settings",
+    settings: Settings,
     sources: tuple[str, ...],
     cameras: int | None,
     frames: int,

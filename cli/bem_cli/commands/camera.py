@@ -31,7 +31,7 @@ def command() -> None:
 @click.argument("camera_id", metavar="ID")
 @with_settings("bootstrap")
 @timeout_option
-def reset(settings: "Settings", camera_id: str, timeout: float) -> None:
+def reset(settings: Settings, camera_id: str, timeout: float) -> None:
     """Forget the camera's background, and learn it anew."""
     _show(_send(settings, timeout, camera_id=camera_id, action="reset"))
 
@@ -49,7 +49,7 @@ def with_place(function: Callable[..., None]) -> Callable[..., None]:
 @with_settings("bootstrap")
 @click.option("--yes", is_flag=True, help="Learn even if something that was seen to move is in the box.")
 @timeout_option
-def learn(settings: "Settings", camera_id: str, yes: bool, timeout: float, **place: Any) -> None:
+def learn(settings: Settings, camera_id: str, yes: bool, timeout: float, **place: Any) -> None:
     """Mark something as not real, such as a new poster. A box is in the frame's pixels."""
     fields = {"camera_id": camera_id, "action": "learn", **_place(**place)}
     ack = _send(settings, timeout, **fields, confirmed=yes)
@@ -66,7 +66,7 @@ def learn(settings: "Settings", camera_id: str, yes: bool, timeout: float, **pla
 @with_place
 @with_settings("bootstrap")
 @timeout_option
-def protect(settings: "Settings", camera_id: str, timeout: float, **place: Any) -> None:
+def protect(settings: Settings, camera_id: str, timeout: float, **place: Any) -> None:
     """Mark a place as real, so that nothing there is taken for background. A box is in the frame's pixels."""
     _show(_send(settings, timeout, camera_id=camera_id, action="protect", **_place(**place)))
 
@@ -75,7 +75,7 @@ def protect(settings: "Settings", camera_id: str, timeout: float, **place: Any) 
 @click.argument("camera_id", metavar="ID")
 @with_settings("bootstrap")
 @timeout_option
-def marks(settings: "Settings", camera_id: str, timeout: float) -> None:
+def marks(settings: Settings, camera_id: str, timeout: float) -> None:
     """List what was marked as real or not real. Regions are in shares of the frame."""
     given = _setup(_send(settings, timeout, camera_id=camera_id, action="describe")).marks
     for mark in given:
@@ -92,7 +92,7 @@ def marks(settings: "Settings", camera_id: str, timeout: float) -> None:
 @click.argument("mark_id", metavar="MARK")
 @with_settings("bootstrap")
 @timeout_option
-def unmark(settings: "Settings", camera_id: str, mark_id: str, timeout: float) -> None:
+def unmark(settings: Settings, camera_id: str, mark_id: str, timeout: float) -> None:
     """Undo a mark. What it hid is reported again."""
     if not mark_id:
         raise click.BadParameter("give a number that `bem camera marks` lists", param_hint="MARK")
@@ -104,7 +104,7 @@ def unmark(settings: "Settings", camera_id: str, mark_id: str, timeout: float) -
 @click.option("--unset", is_flag=True, help="First go back to the layout that the service's settings give.")
 @with_settings("bootstrap")
 @timeout_option
-def layout(settings: "Settings", camera_id: str, unset: bool, timeout: float) -> None:
+def layout(settings: Settings, camera_id: str, unset: bool, timeout: float) -> None:
     """Print the camera's zones, lines and ignore masks as TOML for the settings file."""
     from bem_cli.common.layout_toml import layout_as_toml
 
@@ -124,12 +124,12 @@ def layout(settings: "Settings", camera_id: str, unset: bool, timeout: float) ->
 @click.argument("camera_id", metavar="ID")
 @with_settings("bootstrap")
 @timeout_option
-def forget(settings: "Settings", camera_id: str, timeout: float) -> None:
+def forget(settings: Settings, camera_id: str, timeout: float) -> None:
     """Delete a retired camera's state and metrics. If it sends again, it is a new camera."""
     _show(_send(settings, timeout, camera_id=camera_id, action="forget"))
 
 
-def _send(settings: "Settings", timeout: float, **fields: Any) -> "CommandAck":
+def _send(settings: Settings, timeout: float, **fields: Any) -> CommandAck:
     from bem_actors.kafka.commands import send_command
 
     return send_command(settings, timeout, **fields)
@@ -156,17 +156,17 @@ def _moment(ts_ms: int) -> str:
     """A camera's clock can say anything."""
     try:
         return f"{datetime.fromtimestamp(ts_ms / 1000):%Y-%m-%d %H:%M}"
-    except (OverflowError, OSError, ValueError):
+    except OverflowError, OSError, ValueError:
         return f"ts_ms {ts_ms}"
 
 
-def _setup(ack: "CommandAck") -> "Setup":
+def _setup(ack: CommandAck) -> Setup:
     if ack.status != "done" or ack.setup is None:
         raise BemError(f"Refused: {ack.detail}")
     return ack.setup
 
 
-def _show(ack: "CommandAck") -> None:
+def _show(ack: CommandAck) -> None:
     if ack.status != "done":
         raise BemError(f"Refused: {ack.detail}")
     click.echo(f"Done. {ack.detail}".strip())

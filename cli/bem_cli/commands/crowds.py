@@ -46,7 +46,7 @@ def command(
     frames: int,
     steps: int,
     warm_up: float,
-    settings: "Settings",
+    settings: Settings,
 ) -> None:
     """Compare greedy NMS, the default and learned NMS on labelled footage.
 
@@ -76,7 +76,7 @@ def command(
         write_text(json_file, TypeAdapter(list[Trial]).dump_json(trials, indent=1).decode() + "\n")
 
 
-def _print_trial(trial: "Trial") -> None:
+def _print_trial(trial: Trial) -> None:
     from bem.evaluation.nms_scoring import COLUMNS
     from bem.evaluation.tables import table
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 )
 @click.option("--port", type=click.IntRange(0, 65535), help="Of the live page.  [default: 8080, if free]")
 @with_settings("bootstrap", "model", "metrics_port")
-def command(settings: "Settings", sources: tuple[str, ...], seconds: float | None, port: int | None) -> None:
+def command(settings: Settings, sources: tuple[str, ...], seconds: float | None, port: int | None) -> None:
     """Run everything on this machine: Kafka, Ray, cameras and the live page.
 
     With no SOURCE the cameras are simulated: people walk past a poster that the detector takes for a person.

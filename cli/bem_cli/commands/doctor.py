@@ -12,7 +12,7 @@ COLOURS = {"ok": "green", "FAULT": "red", "warning": "yellow", "skipped": "yello
 
 @click.command()
 @with_settings("bootstrap", "model", "boxes", "device", "ray_address")
-def command(settings: "Settings") -> None:
+def command(settings: Settings) -> None:
     """Check the config, Kafka, the topics, Ray, the device, the model, its classes and the cameras.
 
     Give it the settings that `bem run` has. Each fault comes with its remedy, and makes the exit status 1.

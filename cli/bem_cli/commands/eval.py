@@ -37,7 +37,7 @@ def command(
     html: Path | None,
     warm_up: float,
     detections: Path | None,
-    settings: "Settings",
+    settings: Settings,
 ) -> None:
     """Compare methods on your footage, and say which to use.
 
@@ -108,7 +108,7 @@ def command(
         write_text(html, render_report(results, sections, advice.method))
 
 
-def _read_detections(file: Path, found: "list[Footage]", first_frame: int | None) -> "DetectionsFile":
+def _read_detections(file: Path, found: list[Footage], first_frame: int | None) -> DetectionsFile:
     from bem.labels.detections import DetectionsFile
 
     if len(found) > 1:
@@ -117,7 +117,7 @@ def _read_detections(file: Path, found: "list[Footage]", first_frame: int | None
     return DetectionsFile(file, found[0].images, coco, first_frame)
 
 
-def _print_result(result: "SequenceResult") -> None:
+def _print_result(result: SequenceResult) -> None:
     from bem.evaluation.methods import DEFAULT
     from bem.evaluation.tables import BASELINE_NOTE, class_table, marked, method_tables
 

@@ -46,8 +46,8 @@ def command(
     labels: Path | None,
     first_frame: int | None,
     fps: float | None,
-    source_options: "SourceOptions",
-    settings: "Settings",
+    source_options: SourceOptions,
+    settings: Settings,
 ) -> None:
     """Filter a video, an image folder or a camera, with no Kafka or Ray."""
     import cv2

@@ -32,7 +32,7 @@ CLOSING_S = 15
 )
 @click.option("--since", metavar="WHEN", help="Send again from so long ago (8h), or from a time (22:00).")
 @with_settings("bootstrap")
-def command(settings: "Settings", urls: tuple[str, ...], since: str | None, **flags: Any) -> None:
+def command(settings: Settings, urls: tuple[str, ...], since: str | None, **flags: Any) -> None:
     """Send events, with their pictures, to webhooks, MQTT, chat and mail, until Ctrl-C.
 
     A URL is a webhook (https://), an MQTT topic (mqtt://), or any address that Apprise knows. With none, the
@@ -75,7 +75,7 @@ def command(settings: "Settings", urls: tuple[str, ...], since: str | None, **fl
         raise BemError(f"{', '.join(failed)} stopped on the error above. Start again: no event is lost.")
 
 
-def _from_arguments(url: str, given: dict[str, Any]) -> tuple[str, "ReceiverSettings"]:
+def _from_arguments(url: str, given: dict[str, Any]) -> tuple[str, ReceiverSettings]:
     """The same address and choice give the same name, and so the same place in the topic."""
     from pydantic import ValidationError
 

@@ -35,8 +35,8 @@ def command(
     most: int,
     out: Path | None,
     json_file: Path | None,
-    source_options: "SourceOptions",
-    settings: "Settings",
+    source_options: SourceOptions,
+    settings: Settings,
 ) -> None:
     """Show how scores waver as a picture is nudged.
 
@@ -79,7 +79,7 @@ def command(
             plot_probe(result, picture).savefig(out)
 
 
-def _print_dips(result: "Probe") -> None:
+def _print_dips(result: Probe) -> None:
     from bem.evaluation.probe import CHANGES
 
     for number, each in enumerate(result.objects, 1):

@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 @with_source_options
 @with_settings("bootstrap")
 def command(
-    settings: "Settings", sources: tuple[str, ...], source_options: "SourceOptions", **flags: Any
+    settings: Settings, sources: tuple[str, ...], source_options: SourceOptions, **flags: Any
 ) -> None:
     """Send cameras to Kafka, until they end or Ctrl-C.
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     *("bootstrap", "model", "method", "full_frames", "conf", "imgsz", "device", "backend"),
     *("boxes", "nms_iou", "nms_weights", "metrics_port", "ray_address"),
 )
-def command(settings: "Settings") -> None:
+def command(settings: Settings) -> None:
     """Run the service: frames from Kafka in, filtered detections out.
 
     It makes its topics, and joins the Ray cluster that it is given or else starts a local one.

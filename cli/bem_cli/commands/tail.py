@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 @click.option("--from-start", is_flag=True, help="Begin with the oldest message, not with the next.")
 @click.option("--count", type=click.IntRange(min=1), help="Stop after so many messages.")
 def command(
-    settings: "Settings",
+    settings: Settings,
     topics: tuple[str, ...],
     cameras: tuple[str, ...],
     classes: tuple[str, ...],
@@ -74,7 +74,7 @@ def command(
             click.echo(json.dumps(message, ensure_ascii=False))
 
 
-def _topic_names(settings: "Settings", topics: tuple[str, ...]) -> list[str]:
+def _topic_names(settings: Settings, topics: tuple[str, ...]) -> list[str]:
     known = settings.topics.detections, settings.topics.objects, settings.topics.dead_letters
     names = {name if name in known else f"{settings.topic_prefix}.{name}" for name in topics}
     if not names <= set(known):

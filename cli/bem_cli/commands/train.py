@@ -58,13 +58,13 @@ def command(
     given: GivenFootage,
     out: Path,
     kind: Literal["gossipnet", "pairs"],
-    descriptor: "Descriptor | None",
+    descriptor: Descriptor | None,
     weighting: str | None,
     hold_out: float,
     frames: int,
     steps: int,
     seed: int,
-    settings: "Settings",
+    settings: Settings,
 ) -> None:
     """Train a replacement for greedy NMS on labelled footage.
 

@@ -21,7 +21,7 @@ BACKLOG = 2000
 @click.option("--name", "names", multiple=True, help="A host name to answer to, besides localhost.")
 @click.option("--read-only", is_flag=True, default=None, help="Let nobody change a camera from the page.")
 @with_settings("bootstrap")
-def command(settings: "Settings", names: tuple[str, ...], **flags: Any) -> None:
+def command(settings: Settings, names: tuple[str, ...], **flags: Any) -> None:
     """Serve the live page: every camera, what is hidden, and the zones.
 
     If BEM_WATCH__TOKEN is set, viewers sign in with it. If not, anyone on this machine may look, and the

@@ -18,7 +18,7 @@ detections_option = click.option(
 )
 
 
-def settings_for(detections: Path | None, settings: "Settings") -> "Settings":
+def settings_for(detections: Path | None, settings: Settings) -> Settings:
     if detections is None:
         if settings.boxes == "given":
             raise BemError('`boxes` is set to "given": name their file with --detections')

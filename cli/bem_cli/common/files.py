@@ -22,7 +22,7 @@ fps_option = click.option(
 )
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path], settings: "Settings") -> None:
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path], settings: Settings) -> None:
     """Refuse, before any work, an output that cannot be made or that would destroy another file in use."""
     config = click.get_current_context().params["config"]
     in_use = *inputs, config, Path(settings.model), settings.nms_weights
@@ -64,7 +64,7 @@ def line_writer(path: Path | None) -> Iterator[Callable[[str], None]]:
                 file.close()
 
 
-def progress_bar(shown: bool = True) -> "Progress":
+def progress_bar(shown: bool = True) -> Progress:
     """On standard error, and only if that is a terminal."""
     from rich import progress
     from rich.console import Console

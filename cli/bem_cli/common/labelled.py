@@ -68,9 +68,7 @@ class GivenFootage:
     camera_prefix: int | None
     aspect: str | None
 
-    def find(
-        self, names: Sequence[str], outputs: Iterable[Path | None], settings: "Settings"
-    ) -> list["Footage"]:
+    def find(self, names: Sequence[str], outputs: Iterable[Path | None], settings: Settings) -> list[Footage]:
         """`names` are the model's classes. Refuses outputs that would overwrite footage or labels."""
         from bem.labels.footage import Reading, find_footage
 
@@ -101,7 +99,7 @@ def choose_methods(listed: str | None, known: Collection[str]) -> list[str]:
     return chosen
 
 
-def print_table(figures: "FigureTable") -> None:
+def print_table(figures: FigureTable) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table

@@ -37,7 +37,7 @@ def _moment(option: str, text: str, now: datetime, after: datetime | None = None
             return min(day for day in days if day > after) if after else max(d for d in days if d <= now)
         if re.match(r"\d{4}-", text):
             return datetime.fromisoformat(text.upper()).astimezone()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         pass
     raise click.BadParameter(f"expected {FORMS}", param_hint=option)
 

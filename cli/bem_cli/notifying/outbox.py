@@ -5,9 +5,6 @@ later ones go first, and is given up only if it still fails each time that they 
 """
 
 from dataclasses import dataclass
-from typing import Generic, TypeVar
-
-T = TypeVar("T")
 
 FIRST_RETRY_S, LAST_RETRY_S = 0.5, 30
 TRIES = 3
@@ -17,7 +14,7 @@ STRIKES = 5
 
 
 @dataclass(eq=False)
-class Pending(Generic[T]):
+class Pending[T]:
     item: T
     failures: int = 0
     strikes: int = 0
@@ -29,7 +26,7 @@ class Pending(Generic[T]):
         return self.failures >= TRIES and not self.passed
 
 
-class Outbox(Generic[T]):
+class Outbox[T]:
     """Messages are `spacing_s` apart. With `digests`, all that waited meanwhile goes as one."""
 
     def __init__(self, spacing_s: float, digests: bool) -> None:

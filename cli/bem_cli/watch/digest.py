@@ -2,18 +2,16 @@
 
 from collections import Counter, deque
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
 
 from bem_cli.watch.phantoms import Phantoms
 from bem_schemas import CameraEvent, DeadLetter, FrameEvent, ObjectEvent, SceneEvent, Setup
 
 WINDOW_S = 60
 MAX_EVENTS = 24
-Value = TypeVar("Value")
 
 
 @dataclass(slots=True)
-class Newest(Generic[Value]):
+class Newest[Value]:
     """Older messages are read while newer ones come in, so the order of reading says nothing."""
 
     value: Value | None = None
