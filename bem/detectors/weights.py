@@ -20,6 +20,7 @@ from bem.errors import BemError
 RELEASE = "https://github.com/ultralytics/assets/releases/download/v8.4.0"
 ULTRALYTICS_NAME = re.compile(r"(yolo|rtdetr)[\w-]+(\.pt)?")
 HUB_ID = re.compile(r"\w[\w.-]*/(?!.*\.(pth?|yaml)$)\w[\w.-]*")
+LONGEST_WAIT_S = 86_400
 HUB_FILES = ["*.json", "*.safetensors"]
 """Neither code nor pickles."""
 SOURCE_PLACE = re.compile(r"(Exception from|Check .* failed at) \S+:\d+:$|FrontEnd API failed")
@@ -123,8 +124,10 @@ def _from_ultralytics(name: str) -> Path:
 
 def _from_hub(name: str) -> Path:
     go_offline()
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import constants, snapshot_download
 
+    # A huge value, set to mean "no limit", overflows in the client's HTTP library.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT_S)
     # Once a whole download is noted, the hub is not asked again.
     note = cache_folder("weights") / f"{name.replace('/', '--')}.txt"
     if note.exists() and (Path(note.read_text()) / "config.json").exists():
