@@ -11,10 +11,10 @@ from typing import Any
 from urllib.parse import unquote, unquote_to_bytes, urlsplit
 
 import requests
-from requests.adapters import HTTPAdapter
 from requests.auth import HTTPBasicAuth, HTTPDigestAuth
 from urllib3.exceptions import InsecureRequestWarning
 
+from bem.core.certificates import https_session, tls_context
 from bem.media import jpeg
 from bem.media.mjpeg import check_size, split_jpegs
 from bem.media.pictures import PNG
@@ -31,15 +31,15 @@ class HttpCamera:
     def __init__(self, url: str, trust: Trust, timeout: float) -> None:
         address = urlsplit(url)
         self._url = address._replace(netloc=address.netloc.rpartition("@")[2]).geturl()
-        self._timeout, self._session = timeout, requests.Session()
+        self._timeout = timeout
         self._verify: str | bool = trust.ca_file or False
         if trust.own_certificate:
-            adapter, self._verify = HTTPAdapter(), False
-            adapter.init_poolmanager(
-                1, 1, assert_fingerprint=hashlib.sha256(trust.own_certificate).hexdigest()
-            )
-            self._session.mount("https://", adapter)
-        elif not self._verify:
+            fingerprint, self._verify = hashlib.sha256(trust.own_certificate).hexdigest(), False
+            self._session = https_session(assert_fingerprint=fingerprint)
+        elif trust.ca_file:
+            self._session = https_session(ssl_context=tls_context(trust.ca_file))
+        else:
+            self._session = requests.Session()
             warnings.simplefilter("ignore", InsecureRequestWarning)  # the user has asked for it
         self._response = self._get(self._url)
         if self._response.status_code == 401 and address.username is not None:

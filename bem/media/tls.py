@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 import certifi
 
+from bem.core.certificates import tls_context
 from bem.media.options import SourceOptions
 
 PORTS = {"https": 443, "rtsps": 322}
@@ -46,13 +47,11 @@ def trust_for(url: str, options: SourceOptions, timeout: float) -> Trust:
 
 
 def _handshake(server: tuple[str, int], ca_file: str, timeout: float, check_name: bool) -> tuple[bytes, Any]:
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
-        context.load_verify_locations(ca_file)
+        context = tls_context(ca_file)
     except ssl.SSLError:
         raise OSError(f"{ca_file} holds no certificate in PEM format") from None
     context.check_hostname = check_name
-    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     with (
         socket.create_connection(server, timeout) as plain,
         context.wrap_socket(plain, server_hostname=server[0]) as secure,

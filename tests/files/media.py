@@ -34,7 +34,7 @@ def write_video(path, pictures, fps=5):
 
 def encode(path, pictures, fps=5, pixel_aspect=None, **muxer_options):
     """H.264 with B-frames and a key frame each second, in the container that the name asks for."""
-    with av.open(path, "w", options=muxer_options) as container:
+    with av.open(path, "w", container_options=muxer_options) as container:
         stream = container.add_stream(
             "h264", fps, {"x264-params": f"bframes=2:b-adapt=0:keyint={fps}:scenecut=0"}
         )

@@ -193,8 +193,8 @@ def test_a_silent_camera_times_out_and_its_password_stays_secret(scheme):
 @pytest.mark.parametrize("name", ["a.jpg", "a.ts", "a.m3u8"])
 def test_https_checks_the_certificate(serve, certificates, tmp_path, name):
     (tmp_path / "a.jpg").write_bytes(JPEGS[0])
-    for video in "a.ts", "a.m3u8":
-        encode(tmp_path / video, scene_pictures(30), hls_time="1", hls_list_size="0")
+    encode(tmp_path / "a.ts", scene_pictures(30))
+    encode(tmp_path / "a.m3u8", scene_pictures(30), hls_time="1", hls_list_size="0")
     own, signed, elsewhere = (
         f"{serve(certificate=certificates[n])}/{name}" for n in ("own", "signed", "elsewhere")
     )

@@ -27,21 +27,23 @@ PROTOCOLS = "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL,SSL:SSL"
 
 
 def certificate(folder, name):
-    """A self-signed certificate for loopback, and a file that holds it with its key."""
-    cert, key, both = (folder / f"{name}.{suffix}" for suffix in ("crt", "key", "pem"))
-    request = f"req -x509 -newkey rsa:2048 -nodes -subj /CN={name} -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(
-        [need("openssl"), *request.split(), "-keyout", key, "-out", cert], check=True, capture_output=True
-    )
-    both.write_text(key.read_text() + cert.read_text())
-    return cert, both
+    """An authority as openssl makes it by default, and a file with a key and its certificate for loopback."""
+    signed = "-CA ca.crt -CAkey ca.key -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1"
+    (folder := folder / name).mkdir()
+    for stem, extra in ("ca", ""), (name, signed):
+        request = f"req -x509 -newkey rsa:2048 -nodes -subj /CN={stem} -keyout {stem}.key -out {stem}.crt"
+        command = [need("openssl"), *request.split(), *extra.split()]
+        subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    both = folder / f"{name}.pem"
+    both.write_text(both.with_suffix(".key").read_text() + both.with_suffix(".crt").read_text())
+    return folder / "ca.crt", both
 
 
 @pytest.fixture(scope="module")
 def secure(tmp_path_factory):
     """Makes settings for the listener `sasl` or `mutual`."""
     folder = tmp_path_factory.mktemp("tls")
-    (server_cert, server), (client_cert, client) = (
+    (server_ca, server), (client_ca, client) = (
         certificate(folder, "server"),
         certificate(folder, "client"),
     )
@@ -53,7 +55,7 @@ def secure(tmp_path_factory):
         "ssl.keystore.type": "PEM",
         "ssl.keystore.location": server,
         "ssl.truststore.type": "PEM",
-        "ssl.truststore.location": client_cert,
+        "ssl.truststore.location": client_ca,
         "listener.name.ssl.ssl.client.auth": "required",
         "sasl.enabled.mechanisms": ",".join([*MECHANISMS, "OAUTHBEARER"]),
         jaas.format(
@@ -73,7 +75,7 @@ def secure(tmp_path_factory):
         }
 
         def settings(listener, changes=None, **others):
-            kafka = tables[listener] | {"ca_file": server_cert} | (changes or {})
+            kafka = tables[listener] | {"ca_file": server_ca} | (changes or {})
             return isolated_settings(broker, bootstrap=addresses[listener], kafka=kafka, **others)
 
         yield settings

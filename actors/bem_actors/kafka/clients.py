@@ -9,6 +9,7 @@ from typing import Any
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.errors import KafkaTimeoutError
 
+from bem.core.certificates import tls_context
 from bem.errors import BemError
 from bem_actors.kafka.errors import KafkaUnavailable
 from bem_actors.kafka.oauth import TokenProvider
@@ -92,7 +93,7 @@ def _connect[Client](kind: Callable[..., Client], settings: Settings, config: di
 def _tls(settings: Settings) -> ssl.SSLContext:
     kafka = settings.kafka
     try:
-        context = ssl.create_default_context(cafile=kafka.ca_file)
+        context = tls_context(kafka.ca_file)
         if kafka.cert_file:
             password = kafka.key_password.get_secret_value() if kafka.key_password else ""
             context.load_cert_chain(kafka.cert_file, kafka.key_file, password)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Protocol
 from urllib.parse import SplitResult, urlsplit
 
+from bem.core.certificates import tls_context
 from bem.errors import BemError
 from bem_cli.notifying.events import Event, sentence
 
@@ -58,9 +59,9 @@ def split_address(url: str) -> tuple[SplitResult, str]:
     return address, f"{address.scheme}://{host}"
 
 
-def tls_context(ca_file: Path | None) -> ssl.SSLContext:
+def trusting(ca_file: Path | None) -> ssl.SSLContext:
     try:
-        return ssl.create_default_context(cafile=ca_file)
+        return tls_context(ca_file)
     except ssl.SSLError:
         raise BemError(f"{ca_file} holds no certificate as PEM") from None
 

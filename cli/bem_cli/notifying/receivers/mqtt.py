@@ -18,7 +18,7 @@ from bem_cli.notifying.receivers.base import (
     as_json,
     describe,
     split_address,
-    tls_context,
+    trusting,
 )
 
 PORTS = {"mqtt": 1883, "mqtts": 8883}
@@ -35,7 +35,7 @@ class MqttTopic:
         self._topic = unquote(self._address.path[1:])
         if not self._topic or self._address.query or {"+", "#", "\0"} & set(self._topic):
             raise BemError("expected mqtt://HOST/TOPIC, with no + or # in the topic and no ?options")
-        self._tls = tls_context(ca_file) if self._address.scheme == "mqtts" else None
+        self._tls = trusting(ca_file) if self._address.scheme == "mqtts" else None
         # Only version 5 tells of a message that the broker does not allow.
         self._version = MQTTv5
 

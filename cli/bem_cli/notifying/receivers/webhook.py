@@ -5,6 +5,7 @@ from pathlib import Path
 
 import requests
 
+from bem.core.certificates import https_session
 from bem.errors import BemError
 from bem_cli.notifying.events import Event
 from bem_cli.notifying.receivers.base import (
@@ -16,7 +17,7 @@ from bem_cli.notifying.receivers.base import (
     describe,
     root_cause,
     split_address,
-    tls_context,
+    trusting,
 )
 
 ABOUT_THE_MESSAGE = (400, 409, 413, 415, 422)
@@ -32,7 +33,7 @@ class Webhook:
         self._url, self.label = url, split_address(url)[1]
         self._headers = {"Content-Type": "application/json", "User-Agent": "bem-stream"} | headers
         self._verify = str(ca_file) if ca_file else True
-        tls_context(ca_file)
+        self._tls = trusting(ca_file) if ca_file else None
         try:
             requests.Request("POST", url, self._headers).prepare()
             "".join([*headers, *headers.values()]).encode("latin-1")
@@ -42,15 +43,18 @@ class Webhook:
     def send(self, events: Sequence[Event], picture: bytes | None) -> None:
         try:
             # A redirect would turn the POST into a GET, whose success means nothing.
-            with requests.post(
-                self._url,
-                as_json(events[0], picture),
-                headers=self._headers,
-                verify=self._verify,
-                timeout=TIMEOUT_S,
-                allow_redirects=False,
-                stream=True,
-            ) as response:
+            with (
+                https_session(ssl_context=self._tls) as session,
+                session.post(
+                    self._url,
+                    as_json(events[0], picture),
+                    headers=self._headers,
+                    verify=self._verify,
+                    timeout=TIMEOUT_S,
+                    allow_redirects=False,
+                    stream=True,
+                ) as response,
+            ):
                 status, retry_after = response.status_code, response.headers.get("Retry-After", "")
         except OSError as error:
             cause = root_cause(error)
