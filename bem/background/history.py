@@ -11,7 +11,7 @@ from bem.core.arrays import Array
 from bem.core.boxes import Xyxy, window
 from bem.core.parameters import Parameters
 from bem.core.results import Stillness
-from bem.core.view import FINE
+from bem.core.view import CELL, FINE
 
 BLOCK = 8
 """The side of the squares, in pixels of detail, over which noise is measured."""
@@ -55,7 +55,9 @@ class History:
     def compare(self, detail: Array, box: Xyxy, before: float, now: float) -> tuple[float, Stillness]:
         """A box's usual correlation with the key frames from `before`, and its stillness."""
         parameters = self._parameters
-        place = window((*box[:3], box[1] + parameters.upper_part * (box[3] - box[1])), FINE)
+        upper = *box[:3], box[1] + parameters.upper_part * (box[3] - box[1])
+        # Two or three pixels correlate by chance, so a distant person is compared with some surroundings.
+        place = window(upper, FINE, max(CELL - min(upper[2] - upper[0], upper[3] - upper[1]), 0) / 2)
         frames = [frame for frame in self.frames if frame.at < now]
         if not frames or not detail[place].size:
             return 0.0, "unknown"

@@ -72,7 +72,8 @@ def _is_background(
         return track.phantom
     sure = seen.score >= parameters.sure
     if track.living:
-        return seen.background.resembles and not (sure or track.newcomer or track.in_full_pass)
+        stirs = seen.background.stillness == "changed"  # features are too coarse to show a distant person
+        return seen.background.resembles and not (sure or stirs or track.newcomer or track.in_full_pass)
     if track.arrived or not rules.may_be_scenery[track.label]:
         return False
     # Someone who passes also makes the furniture differ from the background.

@@ -1,6 +1,7 @@
 """Small movers in a large frame are magnified."""
 
 from dataclasses import replace
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -8,11 +9,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import bem
 from bem.core.boxes import iou
 from bem.core.view import CELL, fit
 from bem.detectors.interface import InferenceRequest
 from bem.errors import UnreadableFrame
 from bem.gate.scales import Mover, magnified
+from bem.media.pictures import decode
+from bem.media.sources import Source
 from bem.simulation import Figure, Scene
 from tests.method.watching import times, walker
 
@@ -46,6 +50,23 @@ def test_a_distant_walker_is_found_while_a_near_one_passes(watcher):
     scene = Scene(figures=[Figure([(1, 40, 130), (5, 200, 130)], height=42), walker(1, height=200)], fps=5)
     moments = watcher().play(scene, 0, 5, far_away)
     assert share_found(moments) >= 0.85 and times(moments, "phantoms") == []
+
+
+def test_a_walker_who_is_smaller_than_a_cell_is_not_taken_for_background(shared, weights):
+    """At half its size, Square has a man of 18 px on the far path, from frame 80 on."""
+    cleaner, reported, hidden = bem.Filter(str(weights)), 0, 0
+    with Source(str(shared / "scenes/square/video.mp4")) as source:
+        for frame in islice(source.frames(), 135):
+            small = cv2.resize(decode(frame.image, (768, 576)), (384, 288), interpolation=cv2.INTER_AREA)
+            large = cv2.copyMakeBorder(small, 0, 792, 0, 1536, cv2.BORDER_CONSTANT, value=(110, 110, 110))
+            event = cleaner.update(large, "square", frame.ts_ms).event
+            reported += sum(map(is_on_the_far_path, event.detections))
+            hidden += sum(is_on_the_far_path(box) for box in event.suppressed if box.reason == "background")
+    assert reported >= 30 and hidden <= 2
+
+
+def is_on_the_far_path(found):
+    return found.label == "person" and 50 < found.box[0] < 150 and found.box[3] < 62
 
 
 def test_a_truncated_frame_is_refused_whatever_its_scales(detector):
