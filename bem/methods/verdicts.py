@@ -5,6 +5,7 @@ from math import inf
 from bem.core.boxes import inside, iou
 from bem.core.parameters import Parameters
 from bem.core.results import Candidate, Observation
+from bem.core.view import CELL
 from bem.methods.rules import Rules
 from bem.tracking.track import Track
 
@@ -72,7 +73,8 @@ def _is_background(
         return track.phantom
     sure = seen.score >= parameters.sure
     if track.living:
-        stirs = seen.background.stillness == "changed"  # features are too coarse to show a distant person
+        # A cell's features hardly show someone who is narrower than it, so the key frames decide.
+        stirs = seen.box[2] - seen.box[0] < CELL and seen.background.stillness == "changed"
         return seen.background.resembles and not (sure or stirs or track.newcomer or track.in_full_pass)
     if track.arrived or not rules.may_be_scenery[track.label]:
         return False
