@@ -1,5 +1,8 @@
 """The Python API: the service's pipeline in the caller's own process."""
 
+# Some annotations name what is imported only for type checks, and `inspect.signature` would evaluate them.
+from __future__ import annotations
+
 import warnings
 from collections import Counter, deque
 from collections.abc import Generator, Iterator, Mapping, Sequence

@@ -1,5 +1,8 @@
 """The whole service, as a context manager."""
 
+# Some annotations name what is imported only for type checks, and `inspect.signature` would evaluate them.
+from __future__ import annotations
+
 import logging
 import threading
 import time
