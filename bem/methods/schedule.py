@@ -22,8 +22,11 @@ class Course(NamedTuple):
 
     @staticmethod
     def of(track: Track) -> Course:
-        velocity = (0.0, 0.0) if track.phantom or track.stationary else track.motion.velocity
-        return Course((track.id, track.state, track.phantom, track.claims), track.box, velocity)
+        moves, visit = not (track.phantom or track.stationary), track.visit
+        # Any sighting may be the last, which decides whether a line was crossed and how long a stay was.
+        stance = visit.stance if moves and visit and (visit.sides or visit.stays) else None
+        standing = track.id, track.state, track.phantom, track.claims, stance
+        return Course(standing, track.box, track.motion.velocity if moves else (0.0, 0.0))
 
     def foresees(self, later: Course, seconds: float) -> bool:
         expected = shifted(self.box, self.velocity[0] * seconds, self.velocity[1] * seconds)

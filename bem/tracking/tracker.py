@@ -187,9 +187,9 @@ class Tracker:
             return parameters.horizon_s
         if track.stationary and not track.gone:
             return parameters.memory_s
-        if track.arrived and not at_border(track.last_box, bounds, track.motion.size / 8):
-            return parameters.return_s
-        return parameters.lost_s
+        # Its last steps may have been missed, or lost in a crash, so where it was heading counts too.
+        went_out = any(at_border(box, bounds, track.motion.size / 8) for box in (track.last_box, track.box))
+        return parameters.return_s if track.arrived and not went_out else parameters.lost_s
 
     def _end(self, track: Track) -> None:
         """Someone who falls is lost to the detector, but their place does not show the background."""
