@@ -162,7 +162,8 @@ def pace(cameras, rate, seconds, still):
     scene = Scene(posters=[Poster(300, 300)]) if still else demo_scene(0, seconds=30)
     clip = encoded(scene, 36)
     for count in cameras:
-        with stage() as traffic, RunningService(traffic.settings) as service:
+        # The cameras wait for the warm-up. Were they offline then, each would come back with a full pass.
+        with stage(offline_s=3600) as traffic, RunningService(traffic.settings) as service:
             frames = endless(clip, count, fps=10)
             warm_up = len(traffic.send(itertools.islice(frames, max(40 * count, 2000))))
             wait_for(lambda: metric(service, "bem_frames_total") == warm_up, "warm-up", 1800)  # noqa: B023
