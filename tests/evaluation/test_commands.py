@@ -52,6 +52,7 @@ def test_every_method_is_compared(evaluated):
     assert " ".join(rows[:8]) == "none threshold shift* bytetrack* mog2* paper regional default"
 
 
+@pytest.mark.usefixtures("real_small_model")
 def test_tracks_are_scored_beside_bytetrack(evaluated):
     tracks = evaluated[1]["total"]["tracks"]
     assert list(tracks) == ["bytetrack", "regional", "default"]
@@ -64,6 +65,7 @@ def test_tracks_are_scored_beside_bytetrack(evaluated):
     )
 
 
+@pytest.mark.usefixtures("real_small_model")
 def test_footage_without_labels_shows_what_is_hidden_in_every_class(evaluated):
     [unlabelled], labelled = evaluated[1]["unlabelled"], evaluated[1]["sequences"][0]
     person = unlabelled["by_class"]["default"]["person"]
