@@ -6,6 +6,7 @@ import time
 from contextlib import closing, suppress
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from kafka.structs import ConsumerGroupMetadata
 
@@ -27,7 +28,7 @@ from bem_actors.lane.hosted_camera import HostedCamera, MemoryOutput
 from bem_actors.lane.poison_pills import PoisonPills
 from bem_actors.lane.registry import CameraRegistry
 from bem_actors.lane.watermarks import Watermarks
-from tests.service.traffic import street
+from tests.service.traffic import jpeg, street
 from tests.support import isolated_settings, wait_for
 
 KEY = CameraKey(0, "gate")
@@ -107,6 +108,24 @@ def test_errors_in_a_cameras_gate_and_method_cost_only_its_frames_and_state(smal
         n for n in range(20) if n not in lost
     ]
     assert out.metrics.counts["state_set_aside", "error"] == 1
+
+
+@pytest.mark.parametrize(("with_fresh_frame", "expected"), [(False, 16), (True, 4)])
+def test_a_batch_is_longer_only_if_all_its_frames_are_late(small, detector, with_fresh_frame, expected):
+    settings, backlog = small(full_frames=True, imgsz=256), Backlog(2**30)
+    ensure_topics(settings)
+    picture, now_ms = jpeg(np.zeros((64, 64, 3), np.uint8)), round(1000 * time.time())
+    for offset in range(40):
+        backlog.add(InputRecord("frames", 0, offset, now_ms - 60_000, b"late", picture))
+    if with_fresh_frame:  # dated ahead, so that it is fresh however slowly this runs
+        backlog.add(InputRecord("frames", 1, 0, now_ms + 600_000, b"live", picture))
+    with closing(StateReader(settings)) as state:
+        registry = CameraRegistry(settings, detector.info, state, 1, Watermarks([0, 1]))
+        batcher = Batcher(settings, registry, PoisonPills())
+        for _ in range(50):
+            batcher.learn_speed(round(15.5 * 256**2), 1)
+        assert batcher.fill(batch := LaneBatch(0), backlog)
+    assert len(batch.requests) == expected
 
 
 def test_cameras_that_start_together_take_turns_at_full_passes_and_at_storing_scenes(

@@ -21,8 +21,8 @@ STATE_BYTES = 2**20
 """What a command counts for, since its camera may store all of its state at once."""
 BATCH_RECORDS = 2000
 """Dead letters are cheap, and do not count towards `batch_size`."""
-DETECTOR_S = 0.25
-"""The most detector time in a batch: what each batch of a flooding camera can add to another's wait."""
+DETECTOR_S, LATE_DETECTOR_S = 0.25, 1.0
+"""The most detector time in a batch, which is what it adds to the wait of the frames behind it."""
 NOT_THE_CAMERAS_FAULT = ("expired", "skipped", "too_many_cameras")
 """Any other dead letter counts as silence, so that a camera that sends only junk goes offline."""
 
@@ -42,7 +42,7 @@ class Batcher:
 
     def fill(self, batch: LaneBatch, backlog: Backlog) -> bool:
         """True if the batch filled up before the backlog ran out."""
-        room_pixels, room_bytes = self._pixels_per_s * DETECTOR_S, BATCH_BYTES
+        pixels, room_bytes, limit_s = 0, BATCH_BYTES, LATE_DETECTOR_S
         for _ in range(BATCH_RECORDS):
             if (record := backlog.peek()) is None:
                 return False
@@ -52,13 +52,13 @@ class Batcher:
             backlog.take()
             batch.offsets[record.topic, record.partition] = record.next_offset
             if request := self._add(batch, record):
-                room_pixels, room_bytes = room_pixels - request.pixels, room_bytes - len(record.value)
+                pixels, room_bytes = pixels + request.pixels, room_bytes - len(record.value)
             elif record.topic == self._topics.commands:
                 room_bytes -= STATE_BYTES
-            if (
-                alone
-                or min(room_pixels, room_bytes, self._settings.batch_size - len(batch.timestamps_ms)) <= 0
-            ):
+            # Long batches catch up faster, but one frame that is on time is a reason to keep it short.
+            limit_s = min(limit_s, max(_age_s(record), DETECTOR_S))
+            room_frames = self._settings.batch_size - len(batch.timestamps_ms)
+            if alone or min(self._pixels_per_s * limit_s - pixels, room_bytes, room_frames) <= 0:
                 break
         return True
 
@@ -83,7 +83,7 @@ class Batcher:
 
     def _check_age(self, record: InputRecord) -> None:
         limit = self._settings.max_lag_s
-        if limit is not None and (age := time.time() - record.timestamp_ms / 1000) > limit:
+        if limit is not None and (age := _age_s(record)) > limit:
             raise UnreadableFrame("skipped", f"The frame waited {age:.1f} s; max_lag_s is {limit:g}.")
 
     def _add_command(self, batch: LaneBatch, record: InputRecord) -> None:
@@ -119,3 +119,7 @@ class Batcher:
         )
         if record.expired:
             batch.metrics.notes.append(f"At {record.event_id}: {error.detail}")
+
+
+def _age_s(record: InputRecord) -> float:
+    return time.time() - record.timestamp_ms / 1000
