@@ -110,22 +110,27 @@ def test_errors_in_a_cameras_gate_and_method_cost_only_its_frames_and_state(smal
     assert out.metrics.counts["state_set_aside", "error"] == 1
 
 
-@pytest.mark.parametrize(("with_fresh_frame", "expected"), [(False, 16), (True, 4)])
-def test_a_batch_is_longer_only_if_all_its_frames_are_late(small, detector, with_fresh_frame, expected):
+def test_batches_grow_while_all_frames_are_late_and_one_fresh_frame_shortens_them(small, detector):
     settings, backlog = small(full_frames=True, imgsz=256), Backlog(2**30)
     ensure_topics(settings)
     picture, now_ms = jpeg(np.zeros((64, 64, 3), np.uint8)), round(1000 * time.time())
-    for offset in range(40):
+    for offset in range(300):
         backlog.add(InputRecord("frames", 0, offset, now_ms - 60_000, b"late", picture))
-    if with_fresh_frame:  # dated ahead, so that it is fresh however slowly this runs
-        backlog.add(InputRecord("frames", 1, 0, now_ms + 600_000, b"live", picture))
     with closing(StateReader(settings)) as state:
         registry = CameraRegistry(settings, detector.info, state, 1, Watermarks([0, 1]))
         batcher = Batcher(settings, registry, PoisonPills())
         for _ in range(50):
             batcher.learn_speed(round(15.5 * 256**2), 1)
-        assert batcher.fill(batch := LaneBatch(0), backlog)
-    assert len(batch.requests) == expected
+
+        def frames_in_next_batch():
+            batcher.fill(batch := LaneBatch(0), backlog)
+            return len(batch.requests)
+
+        sizes = [frames_in_next_batch() for _ in range(20)]
+        assert sizes == sorted(sizes) and (sizes[0], sizes[-2], sizes[-1]) == (4, 16, 16)
+        # It is dated ahead, so that it is fresh however slowly this runs.
+        backlog.add(InputRecord("frames", 1, 0, now_ms + 600_000, b"live", picture))
+        assert [frames_in_next_batch() for _ in range(3)] == [4, 5, 5]
 
 
 def test_cameras_that_start_together_take_turns_at_full_passes_and_at_storing_scenes(

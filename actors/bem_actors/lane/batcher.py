@@ -23,6 +23,8 @@ BATCH_RECORDS = 2000
 """Dead letters are cheap, and do not count towards `batch_size`."""
 DETECTOR_S, LATE_DETECTOR_S = 0.25, 1.0
 """The most detector time in a batch, which is what it adds to the wait of the frames behind it."""
+GROWTH = 1.1
+"""From one full batch to the next. It is slow, so that a live camera's rare frames keep batches short."""
 NOT_THE_CAMERAS_FAULT = ("expired", "skipped", "too_many_cameras")
 """Any other dead letter counts as silence, so that a camera that sends only junk goes offline."""
 
@@ -34,6 +36,7 @@ class Batcher:
         self._registry = registry
         self._poison_pills = poison_pills
         self._pixels_per_s = float(settings.imgsz**2)
+        self._limit_s = DETECTOR_S
 
     def learn_speed(self, batch_pixels: int, seconds: float) -> None:
         """Weighted by time, so that a tiny batch, which is mostly overhead, says little."""
@@ -42,7 +45,7 @@ class Batcher:
 
     def fill(self, batch: LaneBatch, backlog: Backlog) -> bool:
         """True if the batch filled up before the backlog ran out."""
-        pixels, room_bytes, limit_s = 0, BATCH_BYTES, LATE_DETECTOR_S
+        pixels, room_bytes = 0, BATCH_BYTES
         for _ in range(BATCH_RECORDS):
             if (record := backlog.peek()) is None:
                 return False
@@ -55,11 +58,12 @@ class Batcher:
                 pixels, room_bytes = pixels + request.pixels, room_bytes - len(record.value)
             elif record.topic == self._topics.commands:
                 room_bytes -= STATE_BYTES
-            # Long batches catch up faster, but one frame that is on time is a reason to keep it short.
-            limit_s = min(limit_s, max(_age_s(record), DETECTOR_S))
+            # Long batches catch up faster, but one frame that is on time is a reason to keep them short.
+            self._limit_s = min(self._limit_s, max(_age_s(record), DETECTOR_S))
             room_frames = self._settings.batch_size - len(batch.timestamps_ms)
-            if alone or min(self._pixels_per_s * limit_s - pixels, room_bytes, room_frames) <= 0:
+            if alone or min(self._pixels_per_s * self._limit_s - pixels, room_bytes, room_frames) <= 0:
                 break
+        self._limit_s = min(self._limit_s * GROWTH, LATE_DETECTOR_S)
         return True
 
     def _add(self, batch: LaneBatch, record: InputRecord) -> InferenceRequest | None:
