@@ -14,9 +14,7 @@ from bem.media.addresses import redact
 from bem.media.http_camera import HttpCamera
 from bem.media.options import SourceOptions
 from bem.media.tls import trust_for
-from bem.media.video import LoginRefused, Video
-
-WRONG_LOGIN = "the camera refused the login (401): check the user and the password"
+from bem.media.video import WRONG_LOGIN, Video
 
 
 def open_camera(url: str, fps: float | None, options: SourceOptions, timeout: float) -> Video | HttpCamera:
@@ -32,11 +30,8 @@ def open_camera(url: str, fps: float | None, options: SourceOptions, timeout: fl
             camera.close()
             if camera.playlist_url and camera.playlist_url.startswith("https:"):
                 return _open_hls(camera, camera.playlist_url, label, fps, timeout)
-    try:
-        # RTSP goes over TCP, which loses no packets, unless the camera speaks only UDP.
-        return Video(url, label, fps, timeout, trust.ffmpeg_options() | {"rtsp_flags": "prefer_tcp"})
-    except LoginRefused:
-        raise SourceError(f"cannot open {label}: {WRONG_LOGIN}") from None
+    # RTSP goes over TCP, which loses no packets, unless the camera speaks only UDP.
+    return Video(url, label, fps, timeout, trust.ffmpeg_options() | {"rtsp_flags": "prefer_tcp"})
 
 
 def _open_hls(camera: HttpCamera, url: str, label: str, fps: float | None, timeout: float) -> Video:

@@ -15,10 +15,7 @@ STATE_THEIR_LENGTH = ("mov", "matroska", "avi")
 ONLY_DECODING_TIMES = ("avi", "asf")
 """These store no time of display. FFmpeg makes one up, which is out of order where H.264 has B-frames."""
 SEGMENTED = ("hls", "dash")
-
-
-class LoginRefused(SourceError):
-    """The camera answered 401."""
+WRONG_LOGIN = "the camera refused the login (401): check the user and the password"
 
 
 class Video:
@@ -45,8 +42,7 @@ class Video:
         except (av.FFmpegError, ValueError) as error:
             # FFmpeg's own error quotes the address, password and all, so it is not chained.
             cause = "timed out" if time.monotonic() >= deadline else _cause(error)
-            kind = LoginRefused if isinstance(error, av.HTTPUnauthorizedError) else SourceError
-            raise kind(f"cannot open {label}: {cause}") from None
+            raise SourceError(f"cannot open {label}: {cause}") from None
         # FFmpeg would draw a text file as a film of a terminal.
         if not container.streams.video or container.format.name == "tty":
             container.close()
@@ -112,4 +108,6 @@ class Video:
 def _cause(error: Exception) -> str:
     if isinstance(error, av.ExitError):
         return "timed out"
+    if isinstance(error, av.HTTPUnauthorizedError):
+        return WRONG_LOGIN
     return str(error.strerror) if isinstance(error, av.FFmpegError) else "this system has no such input"
