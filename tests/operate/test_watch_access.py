@@ -55,6 +55,13 @@ def expect_gate(page):
     expect(page.locator("#camera img.picture")).to_be_visible()
 
 
+def wait_for_answers(page):
+    """An operator's page asks for the camera's setup, which must not reach Kafka during the next test."""
+    for request in page.requests():
+        if request.url.endswith("api/command"):
+            request.response()
+
+
 def test_beyond_loopback_it_needs_a_token(settings):
     done = bem(settings, "watch", "--host", "0.0.0.0", "--port", free_port())
     assert done.returncode == 1
@@ -76,6 +83,7 @@ def test_a_token_works_as_it_is_typed_also_on_a_camera_s_address(browser, site, 
         expect_gate(page)
         expect(page.get_by_role("button", name="Edit layout")).to_be_visible()
         assert page.url == f"{site.address}#camera=gate"
+        wait_for_answers(page)
 
 
 def test_signing_in_on_another_port_keeps_the_first_and_a_read_only_page_writes_nothing(
@@ -123,6 +131,7 @@ def test_with_no_token_set_anyone_looks_and_only_the_printed_address_writes(brow
         page.goto(f"{open_address}#camera=gate")
         page.get_by_role("button", name="Edit layout").click()
         expect(page.get_by_role("button", name="Add zone")).to_be_visible()
+        wait_for_answers(page)
         assert {command["action"] for command in written()} == {"describe"}
 
 
